@@ -2,10 +2,10 @@ const js = require('@eslint/js');
 const globals = require('globals');
 const typescript = require('typescript-eslint');
 
-/** Imports point one way: nodes to salesforce and boomi, those to delivery and net. */
+/** Imports point one way: node-red to the vendors, those to store and net, and all to core. */
 function layer(folder, forbidden) {
   const patterns = [
-    { group: ['node-red', '@node-red/*'], message: 'Only src/nodes and src/editor know about Node-RED.' },
+    { group: ['node-red', '@node-red/*'], message: 'Only src/node-red and src/editor know about Node-RED.' },
     { regex: `^(\\.\\./)+(${forbidden.join('|')})/`, message: `src/${folder} may not import this layer.` },
   ];
   return { files: [`src/${folder}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
@@ -29,9 +29,11 @@ module.exports = typescript.config(
       '@typescript-eslint/consistent-type-imports': ['error', { disallowTypeAnnotations: false }],
     },
   },
-  layer('net', ['nodes', 'editor', 'salesforce', 'boomi', 'simulator']),
-  layer('delivery', ['nodes', 'editor', 'salesforce', 'boomi', 'simulator', 'net']),
-  layer('salesforce', ['nodes', 'editor', 'boomi', 'simulator']),
-  layer('boomi', ['nodes', 'editor', 'salesforce', 'simulator']),
-  layer('simulator', ['nodes', 'editor', 'salesforce', 'boomi', 'delivery', 'net']),
+  layer('core', ['node-red', 'editor', 'salesforce', 'boomi', 'tables', 'simulator', 'store', 'net']),
+  layer('store', ['node-red', 'editor', 'salesforce', 'boomi', 'tables', 'simulator', 'net']),
+  layer('net', ['node-red', 'editor', 'salesforce', 'boomi', 'tables', 'simulator', 'store']),
+  layer('salesforce', ['node-red', 'editor', 'boomi', 'tables', 'simulator']),
+  layer('boomi', ['node-red', 'editor', 'salesforce', 'tables', 'simulator']),
+  layer('tables', ['node-red', 'editor', 'boomi', 'simulator']),
+  layer('simulator', ['node-red', 'editor', 'salesforce', 'boomi', 'tables', 'core', 'store', 'net']),
 );

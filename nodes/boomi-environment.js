@@ -1,1 +1,1 @@
-module.exports = require('../dist/nodes/boomi-environment.js').register;
+module.exports = require('../dist/node-red/nodes/boomi-environment.js').register;

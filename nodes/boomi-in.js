@@ -1,1 +1,1 @@
-module.exports = require('../dist/nodes/boomi-in.js').register;
+module.exports = require('../dist/node-red/nodes/boomi-in.js').register;

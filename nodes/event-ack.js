@@ -1,1 +1,1 @@
-module.exports = require('../dist/nodes/on-first-use.js').onFirstUse('event-ack');
+module.exports = require('../dist/node-red/on-first-use.js').onFirstUse('event-ack');

@@ -1,1 +1,1 @@
-module.exports = require('../dist/nodes/event-simulator.js').register;
+module.exports = require('../dist/node-red/nodes/event-simulator.js').register;

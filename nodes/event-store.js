@@ -1,1 +1,1 @@
-module.exports = require('../dist/nodes/event-store.js').register;
+module.exports = require('../dist/node-red/nodes/event-store.js').register;

@@ -1,1 +1,1 @@
-module.exports = require('../dist/nodes/salesforce-org.js').register;
+module.exports = require('../dist/node-red/nodes/salesforce-org.js').register;

@@ -9,9 +9,9 @@ const notice = `/*! Contains CometD (https://cometd.org), Copyright (c) 2008 the
 
 esbuild.buildSync({
   absWorkingDir: root,
-  entryPoints: ['src/salesforce/cometd/library.ts'],
-  outfile: 'dist/salesforce/cometd/library.js',
-  inject: ['src/salesforce/cometd/private-window.ts'],
+  entryPoints: ['src/salesforce/streaming/cometd/library.ts'],
+  outfile: 'dist/salesforce/streaming/cometd/library.js',
+  inject: ['src/salesforce/streaming/cometd/private-window.ts'],
   banner: { js: notice },
   bundle: true,
   platform: 'node',
@@ -20,5 +20,5 @@ esbuild.buildSync({
 });
 copyFileSync(
   path.join(root, 'node_modules/cometd/LICENSE'),
-  path.join(root, 'dist/salesforce/cometd/library.LICENSE.txt'),
+  path.join(root, 'dist/salesforce/streaming/cometd/library.LICENSE.txt'),
 );

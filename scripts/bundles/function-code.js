@@ -8,8 +8,8 @@ const licence = readFileSync(path.join(root, 'node_modules', 'acorn', 'LICENSE')
 
 esbuild.buildSync({
   absWorkingDir: root,
-  entryPoints: ['src/nodes/tracking/function-code.ts'],
-  outfile: 'dist/nodes/tracking/function-code.js',
+  entryPoints: ['src/node-red/tracking/function-code.ts'],
+  outfile: 'dist/node-red/tracking/function-code.js',
   allowOverwrite: true,
   bundle: true,
   platform: 'node',

@@ -1,5 +1,5 @@
-import type { ConnectionFault } from '../delivery/faults.js';
-import type { Timings } from '../delivery/timings.js';
+import type { ConnectionFault } from '../core/faults.js';
+import type { Timings } from '../core/timings.js';
 import type { HttpRequest, Network } from '../net/network.js';
 import type { HttpReply } from '../net/reply.js';
 import { Platform, type PlatformSettings } from './platform.js';

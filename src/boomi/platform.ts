@@ -1,5 +1,5 @@
-import { ConnectionFault, type Pace } from '../delivery/faults.js';
-import type { Timings } from '../delivery/timings.js';
+import { ConnectionFault, type Pace } from '../core/faults.js';
+import type { Timings } from '../core/timings.js';
 import { abortable } from '../net/abortable.js';
 import type { HttpRequest, Network } from '../net/network.js';
 import { jsonOf, retryAfterMs, type HttpReply } from '../net/reply.js';

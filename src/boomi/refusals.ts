@@ -1,5 +1,5 @@
 /** Boomi documents no error status or body, so nothing here relies on a body, and no status counts as final. */
-import { ConnectionFault, type Pace } from '../delivery/faults.js';
+import { ConnectionFault, type Pace } from '../core/faults.js';
 import { jsonOf, retryAfterMs, type HttpReply } from '../net/reply.js';
 import { fieldsOf } from './fields.js';
 

@@ -1,5 +1,5 @@
-import { SettingError } from '../delivery/faults.js';
-import { refusePlaceholder, unquoted } from '../delivery/pasted.js';
+import { SettingError } from '../core/faults.js';
+import { refusePlaceholder, unquoted } from '../core/pasted.js';
 
 /** A bearer token as people paste it: perhaps with its header's name and scheme, in quotes, or broken over lines. */
 export function bareToken(typed: string, label: string): string {

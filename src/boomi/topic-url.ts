@@ -1,6 +1,6 @@
 /** Reads Boomi's REST URLs. The editor uses this file too, so it imports nothing from Node.js. */
-import { SettingError } from '../delivery/faults.js';
-import { refusePlaceholder, unquoted } from '../delivery/pasted.js';
+import { SettingError } from '../core/faults.js';
+import { refusePlaceholder, unquoted } from '../core/pasted.js';
 import { isLoopback } from '../net/loopback.js';
 
 /** Where an environment is. Every URL of its topics follows from this. */

@@ -1,5 +1,5 @@
 /** The dialog of one node. */
-import { messageOf } from '../delivery/faults.js';
+import { messageOf } from '../core/faults.js';
 import { note } from './widgets.js';
 
 /** Stands in a password field for a value that only the runtime holds. */

@@ -1,5 +1,5 @@
 /** A node on a tab runs once. A node in a subflow runs once for each instance, under an id of its own. */
-import type { RunningNode, RunningNodes } from '../nodes/admin/replies.js';
+import type { RunningNode, RunningNodes } from '../node-red/admin/replies.js';
 import { ask } from './admin.js';
 
 export interface Placement {

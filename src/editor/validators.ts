@@ -1,7 +1,7 @@
 /** Each gives `true` or a reason. Node-RED shows reasons as HTML, so they never quote what the user typed. */
 import { parseTopicUrl } from '../boomi/topic-url.js';
 import { parseChannel } from '../salesforce/channel.js';
-import { parseLoginUrl } from '../salesforce/login/login-url.js';
+import { parseLoginUrl } from '../salesforce/auth/login-url.js';
 import { currentValue } from './form.js';
 import { knownProblems, savedPushTopic } from './salesforce/push-topic-definition.js';
 import { common } from './text.js';

@@ -1,5 +1,5 @@
 /** Small parts for dialogs and the sidebar. Every one of them shows its words as text. */
-import { messageOf } from '../delivery/faults.js';
+import { messageOf } from '../core/faults.js';
 import { common } from './text.js';
 
 export type Tone = 'plain' | 'busy' | 'good' | 'warning' | 'error';

@@ -1,5 +1,5 @@
 import type { Dispatcher } from 'undici';
-import { ConnectionFault } from '../delivery/faults.js';
+import { ConnectionFault } from '../core/faults.js';
 import type { Proxy } from './proxy.js';
 import type { HttpReply, ReplyHeaders } from './reply.js';
 import { transportFault } from './transport-fault.js';

@@ -1,7 +1,7 @@
 import type { ConnectionOptions } from 'node:tls';
 import type { Dispatcher } from 'undici';
-import { ConnectionFault, SettingError } from '../delivery/faults.js';
-import type { Timings } from '../delivery/timings.js';
+import { ConnectionFault, SettingError } from '../core/faults.js';
+import type { Timings } from '../core/timings.js';
 import { Exchange } from './exchange.js';
 import { isLoopback } from './loopback.js';
 import { proxyFor, type Proxy, type ProxySettings } from './proxy.js';

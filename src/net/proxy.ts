@@ -1,5 +1,5 @@
 import { unescape } from 'node:querystring';
-import { SettingError } from '../delivery/faults.js';
+import { SettingError } from '../core/faults.js';
 import { isLoopback } from './loopback.js';
 
 export interface ProxySettings {

@@ -1,4 +1,4 @@
-import { ConnectionFault, messageOf } from '../delivery/faults.js';
+import { ConnectionFault, messageOf } from '../core/faults.js';
 import type { Proxy } from './proxy.js';
 
 const untrusted = /SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)|CERT_UNTRUSTED|CERT_SIGNATURE_FAILURE|INVALID_CA/;

@@ -1,5 +1,5 @@
 /** Channel names, as Salesforce wants them and as people type them. No I/O, so the editor can bundle it. */
-import { SettingError } from '../delivery/faults.js';
+import { SettingError } from '../core/faults.js';
 
 export type ChannelKind = 'pushTopic' | 'generic' | 'platformEvent' | 'change';
 

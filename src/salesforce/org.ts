@@ -1,15 +1,15 @@
 import type { Connection } from 'jsforce';
-import type { Timings } from '../delivery/timings.js';
+import type { Timings } from '../core/timings.js';
 import { abortable } from '../net/abortable.js';
 import type { HttpRequest, Network } from '../net/network.js';
 import { jsonOf, type HttpReply } from '../net/reply.js';
-import { descriptionIn, type Description } from './describe.js';
-import { limitsIn, type Limits } from './limits.js';
-import { logInBy, type Login } from './login/log-in.js';
-import type { Session } from './login/session.js';
-import { Sessions } from './login/sessions.js';
-import { Readings } from './readings.js';
-import { malformedReply, RestFault } from './rest-fault.js';
+import { descriptionIn, type Description } from './rest/describe.js';
+import { limitsIn, type Limits } from './rest/limits.js';
+import { logInBy, type Login } from './auth/log-in.js';
+import type { Session } from './auth/session.js';
+import { Sessions } from './auth/sessions.js';
+import { Readings } from './rest/readings.js';
+import { malformedReply, RestFault } from './rest/rest-fault.js';
 
 export interface OrgSettings {
   login: Login;
@@ -143,7 +143,7 @@ export class Org {
 
   /** jsforce, for queries, Tooling and records. `signal` aborts every call made through the result. */
   async connection(signal?: AbortSignal): Promise<Connection> {
-    const { OrgConnection } = await import('./connection.js');
+    const { OrgConnection } = await import('./rest/connection.js');
     return new OrgConnection(this, signal);
   }
 

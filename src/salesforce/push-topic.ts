@@ -1,8 +1,8 @@
 import type { Org } from './org.js';
 import type { PushTopicDefinition } from './push-topic-rules.js';
-import { queryPage, type Row } from './query.js';
-import { RestFault } from './rest-fault.js';
-import { soqlText } from './soql.js';
+import { queryPage, type Row } from './rest/query.js';
+import { RestFault } from './rest/rest-fault.js';
+import { soqlText } from './rest/soql.js';
 
 /** SOQL compares names in any letter case. */
 export async function findPushTopic(

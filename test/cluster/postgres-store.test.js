@@ -1,11 +1,11 @@
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
-const { FilePositions } = require('../../dist/delivery/file-positions.js');
-const { Database } = require('../../dist/delivery/postgres/database.js');
-const { PostgresPositions } = require('../../dist/delivery/postgres/positions.js');
-const { PostgresSecrets } = require('../../dist/delivery/postgres/secrets.js');
-const { defaultTimings: timings } = require('../../dist/delivery/timings.js');
+const { FilePositions } = require('../../dist/store/file-positions.js');
+const { Database } = require('../../dist/store/postgres/database.js');
+const { PostgresPositions } = require('../../dist/store/postgres/positions.js');
+const { PostgresSecrets } = require('../../dist/store/postgres/secrets.js');
+const { defaultTimings: timings } = require('../../dist/core/timings.js');
 const { cleanUp } = require('../support/clean-up.js');
 const { at, behavesAsPositionStore, claim, leave } = require('../support/position-store-behaviour.js');
 const { usePostgres } = require('../support/postgres.js');

@@ -2,7 +2,7 @@
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
-const { grantName, openGrant } = require('../../dist/salesforce/login/grant.js');
+const { grantName, openGrant } = require('../../dist/salesforce/auth/grant.js');
 const { cleanUp } = require('../support/clean-up.js');
 const { NodeRed } = require('../support/node-red.js');
 const { startSimulator } = require('../support/simulator.js');

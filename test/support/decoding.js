@@ -1,9 +1,9 @@
 // Feeds the event decoders directly, with events encoded by avsc and JSON as Salesforce would send them.
 const avro = require('avsc');
 const { parseChannel } = require('../../dist/salesforce/channel.js');
-const { avroDecoderOf } = require('../../dist/salesforce/events/from-avro.js');
-const { decodeJson, parseExactly } = require('../../dist/salesforce/events/from-json.js');
-const { layoutOf } = require('../../dist/salesforce/events/layout.js');
+const { avroDecoderOf } = require('../../dist/salesforce/decode/from-avro.js');
+const { decodeJson, parseExactly } = require('../../dist/salesforce/decode/from-json.js');
+const { layoutOf } = require('../../dist/salesforce/decode/layout.js');
 
 const exactLong = avro.types.LongType.__with({
   fromBuffer: (bytes) => bytes.readBigInt64LE(),

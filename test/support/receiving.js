@@ -108,7 +108,7 @@ class Receiving {
   }
 
   health() {
-    const monitor = require.resolve('../../dist/nodes/monitor.js');
+    const monitor = require.resolve('../../dist/node-red/monitor.js');
     return this.red.evaluate((_RED, file) => require(file).monitoredNodes().get('in').health(), monitor);
   }
 

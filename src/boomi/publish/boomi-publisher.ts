@@ -1,8 +1,8 @@
 import { types } from 'node:util';
-import { ConnectionFault, ContentFault } from '../../delivery/faults.js';
-import type { Message } from '../../delivery/feed.js';
-import type { BatchLimits, Item, Publisher, Receipt } from '../../delivery/output/publisher.js';
-import { toText, tooLarge } from '../../delivery/output/serialise.js';
+import { ConnectionFault, ContentFault } from '../../core/faults.js';
+import type { Message } from '../../core/source/feed.js';
+import type { BatchLimits, Item, Publisher, Receipt } from '../../core/output/publisher.js';
+import { toText, tooLarge } from '../../core/output/serialise.js';
 import { jsonOf, type HttpReply } from '../../net/reply.js';
 import type { Environment } from '../environment.js';
 import { fieldsOf } from '../fields.js';

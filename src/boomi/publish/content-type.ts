@@ -1,4 +1,4 @@
-import { ContentFault, SettingError } from '../../delivery/faults.js';
+import { ContentFault, SettingError } from '../../core/faults.js';
 
 const shortNames = new Map([
   ['', ''],

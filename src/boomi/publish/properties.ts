@@ -1,7 +1,7 @@
 import { types } from 'node:util';
-import { ContentFault, messageOf } from '../../delivery/faults.js';
-import type { Message } from '../../delivery/feed.js';
-import { toText } from '../../delivery/output/serialise.js';
+import { ContentFault, messageOf } from '../../core/faults.js';
+import type { Message } from '../../core/source/feed.js';
+import { toText } from '../../core/output/serialise.js';
 import { fieldsOf } from '../fields.js';
 
 /** Pairs rather than an object, so that no name is special. */

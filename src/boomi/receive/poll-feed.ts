@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { asConnectionFault } from '../../delivery/faults.js';
-import type { Feed, Sink, SourceEvent, StreamName } from '../../delivery/feed.js';
+import { asConnectionFault } from '../../core/faults.js';
+import type { Feed, Sink, SourceEvent, StreamName } from '../../core/source/feed.js';
 import type { HttpReply } from '../../net/reply.js';
 import type { Environment } from '../environment.js';
 import { nameIn, pathOf } from '../topic-url.js';

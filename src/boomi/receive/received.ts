@@ -1,6 +1,6 @@
-import { parseExactly } from '../../delivery/exact-json.js';
-import type { Message } from '../../delivery/feed.js';
-import { weigh, toText } from '../../delivery/output/serialise.js';
+import { parseExactly } from '../../core/exact-json.js';
+import type { Message } from '../../core/source/feed.js';
+import { weigh, toText } from '../../core/output/serialise.js';
 import { propertyHeaderPrefix } from '../publish/properties.js';
 import { fieldsOf, hasFields, type Fields } from '../fields.js';
 

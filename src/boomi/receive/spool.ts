@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { mkdir, readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { readIfPresent, writeDurably } from '../../delivery/durable-file.js';
-import { ConnectionFault, messageOf } from '../../delivery/faults.js';
-import type { Position } from '../../delivery/feed.js';
-import type { Claim, PositionKey, PositionStore } from '../../delivery/position-store.js';
+import { readIfPresent, writeDurably } from '../../store/durable-file.js';
+import { ConnectionFault, messageOf } from '../../core/faults.js';
+import type { Position } from '../../core/source/feed.js';
+import type { Claim, PositionKey, PositionStore } from '../../core/source/position-store.js';
 import { fieldsOf, type Fields } from '../fields.js';
 import type { ConsumeReply } from './consume-reply.js';
 import { parseJson } from './received.js';

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
-import type { Feed, Position, Sink, StreamName } from '../../delivery/feed.js';
+import type { Feed, Position, Sink, StreamName } from '../../core/source/feed.js';
 import { messageFrom } from './received.js';
 import { carriesSecret, checkHeaders, readMessage, WebhookRefusal, type WebhookRequest } from './webhook-request.js';
 

@@ -1,5 +1,5 @@
 /** The editor uses this file too, so it imports nothing from Node.js. */
-import { SettingError } from '../../delivery/faults.js';
+import { SettingError } from '../../core/faults.js';
 
 /** The part after `/boomi/`, from that part alone, the whole path or the whole URL. */
 export function parseWebhookPath(typed: string): string {

@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
-import { messageOf } from '../../delivery/faults.js';
-import { weigh } from '../../delivery/output/serialise.js';
+import { messageOf } from '../../core/faults.js';
+import { weigh } from '../../core/output/serialise.js';
 import { isEnvelope, parseJson, propertiesInHeaders, textOrBytes, unwrap, type Received } from './received.js';
 
 /** The larger reading of Boomi's 5 MB. */

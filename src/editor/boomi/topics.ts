@@ -1,6 +1,6 @@
 /** What the Boomi dialogs share: the topic list, and taking a pasted URL in place of a name. */
 import { nameIn, parseTopicUrl, type TopicUrl } from '../../boomi/topic-url.js';
-import type { Topics } from '../../nodes/admin/replies.js';
+import type { Topics } from '../../node-red/admin/replies.js';
 import { ask } from '../admin.js';
 import { savedDraft } from '../drafts.js';
 import type { Form } from '../form.js';

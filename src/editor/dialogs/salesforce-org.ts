@@ -1,4 +1,4 @@
-import { parseLoginUrl } from '../../salesforce/login/login-url.js';
+import { parseLoginUrl } from '../../salesforce/auth/login-url.js';
 import { salesforceAccount } from '../../simulator/sample-accounts.js';
 import { addConnectionTest } from '../connection-test.js';
 import { Form } from '../form.js';

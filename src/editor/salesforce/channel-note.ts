@@ -1,4 +1,4 @@
-import { messageOf } from '../../delivery/faults.js';
+import { messageOf } from '../../core/faults.js';
 import { type Channel, objectOf, parseChannel } from '../../salesforce/channel.js';
 import { type Form, isVariable } from '../form.js';
 import { button, note, showOutcome } from '../widgets.js';

@@ -1,4 +1,4 @@
-import type { RunningNode } from '../../nodes/admin/replies.js';
+import type { RunningNode } from '../../node-red/admin/replies.js';
 import { parseChannel } from '../../salesforce/channel.js';
 import { ask } from '../admin.js';
 import { textOf } from '../text.js';

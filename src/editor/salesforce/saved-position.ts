@@ -1,5 +1,5 @@
-import { messageOf } from '../../delivery/faults.js';
-import type { RunningNode, StoredPosition } from '../../nodes/admin/replies.js';
+import { messageOf } from '../../core/faults.js';
+import type { RunningNode, StoredPosition } from '../../node-red/admin/replies.js';
 import { ask } from '../admin.js';
 import type { Form } from '../form.js';
 import { type PlacedSource, placedSources } from '../placements.js';

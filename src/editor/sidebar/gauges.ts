@@ -1,4 +1,4 @@
-import type { OrgAllocations } from '../../nodes/admin/replies.js';
+import type { OrgAllocations } from '../../node-red/admin/replies.js';
 import type { Allocation } from '../../salesforce/catalogue/entries.js';
 import { element, note } from '../widgets.js';
 import { sidebarText as text } from './sidebar-text.js';

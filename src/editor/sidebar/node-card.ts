@@ -1,5 +1,5 @@
-import type { Health } from '../../delivery/health.js';
-import type { RunningNode } from '../../nodes/admin/replies.js';
+import type { Health } from '../../core/health.js';
+import type { RunningNode } from '../../node-red/admin/replies.js';
 import { ask } from '../admin.js';
 import { type Placement, placementOf } from '../placements.js';
 import { offerRewind } from '../salesforce/rewind.js';

@@ -1,5 +1,5 @@
-import { messageOf } from '../../delivery/faults.js';
-import type { OrgAllocations, RunningNodes } from '../../nodes/admin/replies.js';
+import { messageOf } from '../../core/faults.js';
+import type { OrgAllocations, RunningNodes } from '../../node-red/admin/replies.js';
 import { ask } from '../admin.js';
 import { element, note } from '../widgets.js';
 import { orgGauges } from './gauges.js';

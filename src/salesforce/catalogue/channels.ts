@@ -1,9 +1,9 @@
 /** Every channel that an org has, for the channel picker. */
-import { messageOf } from '../../delivery/faults.js';
+import { messageOf } from '../../core/faults.js';
 import { objectOfChangeEvent } from '../channel.js';
 import type { Org } from '../org.js';
-import { queryRows, type QueryResource, type Row } from '../query.js';
-import { malformedReply } from '../rest-fault.js';
+import { queryRows, type QueryResource, type Row } from '../rest/query.js';
+import { malformedReply } from '../rest/rest-fault.js';
 import type { Catalogue, ChannelEntry } from './entries.js';
 
 type Part = Catalogue['problems'][number]['part'];

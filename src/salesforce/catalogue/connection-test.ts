@@ -1,11 +1,11 @@
 /** Test connection: who is logged in where, and whether each event API answers. It subscribes to nothing. */
-import { messageOf } from '../../delivery/faults.js';
-import { probeCometd } from '../cometd/cometd-transport.js';
+import { messageOf } from '../../core/faults.js';
+import { probeCometd } from '../streaming/cometd/cometd-transport.js';
 import type { Org } from '../org.js';
-import { pubsubOf } from '../pubsub/client.js';
-import { topicNotFound } from '../pubsub/errors.js';
-import { queryPage } from '../query.js';
-import { soqlText } from '../soql.js';
+import { pubsubOf } from '../streaming/pubsub/client.js';
+import { topicNotFound } from '../streaming/pubsub/errors.js';
+import { queryPage } from '../rest/query.js';
+import { soqlText } from '../rest/soql.js';
 import type { Check } from './entries.js';
 
 /** A firewall that drops packets must not keep the other results waiting for long. */

@@ -1,5 +1,5 @@
 import { type Channel, leafOf } from '../channel.js';
-import type { FieldDescription } from '../describe.js';
+import type { FieldDescription } from '../rest/describe.js';
 import type { Org } from '../org.js';
 import type { EventField, EventShape } from './entries.js';
 

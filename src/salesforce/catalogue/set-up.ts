@@ -1,8 +1,8 @@
 /** The changes to an org that the channel picker offers. */
-import { SettingError } from '../../delivery/faults.js';
+import { SettingError } from '../../core/faults.js';
 import { type Channel, leafOf, objectOf, parseChannel } from '../channel.js';
 import type { Org } from '../org.js';
-import { malformedReply } from '../rest-fault.js';
+import { malformedReply } from '../rest/rest-fault.js';
 
 const longestGenericName = 80;
 

@@ -1,7 +1,7 @@
 import type { Type } from 'avsc';
-import { ContentFault, messageOf } from '../../delivery/faults.js';
-import type { Schema } from '../pubsub/schemas.js';
-import { malformedReply } from '../rest-fault.js';
+import { ContentFault, messageOf } from '../../core/faults.js';
+import type { Schema } from '../streaming/pubsub/schemas.js';
+import { malformedReply } from '../rest/rest-fault.js';
 import type { Definition, Row } from './definition.js';
 
 /** What Pub/Sub, unlike REST, wants the publisher to fill in. */

@@ -1,8 +1,8 @@
-import { backoffMs } from '../../delivery/backoff.js';
-import { ConnectionFault, ContentFault } from '../../delivery/faults.js';
-import type { Description } from '../describe.js';
+import { backoffMs } from '../../core/backoff.js';
+import { ConnectionFault, ContentFault } from '../../core/faults.js';
+import type { Description } from '../rest/describe.js';
 import type { Org } from '../org.js';
-import { RestFault } from '../rest-fault.js';
+import { RestFault } from '../rest/rest-fault.js';
 import { Definition, type Row } from './definition.js';
 import type { GivenEvent } from './payload.js';
 

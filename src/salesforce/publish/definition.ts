@@ -1,5 +1,5 @@
-import { ContentFault } from '../../delivery/faults.js';
-import type { Description } from '../describe.js';
+import { ContentFault } from '../../core/faults.js';
+import type { Description } from '../rest/describe.js';
 import { fieldOf, isEmpty, shown, valueFor, type Field, type FieldValue } from './fields.js';
 import type { GivenEvent } from './payload.js';
 

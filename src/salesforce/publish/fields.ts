@@ -1,7 +1,7 @@
 /** Turns one given value into what its field holds. Both transports send the result, so they cannot differ. */
 import { types } from 'node:util';
-import { ContentFault } from '../../delivery/faults.js';
-import type { FieldDescription } from '../describe.js';
+import { ContentFault } from '../../core/faults.js';
+import type { FieldDescription } from '../rest/describe.js';
 import { readDate, readDateTime } from './dates.js';
 import { readNumber } from './numbers.js';
 import { structured } from './payload.js';

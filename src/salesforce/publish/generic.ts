@@ -1,11 +1,11 @@
 /** Generic events, which only REST publishes. */
-import { ConnectionFault, ContentFault } from '../../delivery/faults.js';
-import type { Item, Outcome } from '../../delivery/output/publisher.js';
-import { toText } from '../../delivery/output/serialise.js';
+import { ConnectionFault, ContentFault } from '../../core/faults.js';
+import type { Item, Outcome } from '../../core/output/publisher.js';
+import { toText } from '../../core/output/serialise.js';
 import type { Org } from '../org.js';
-import { queryPage } from '../query.js';
-import { malformedReply } from '../rest-fault.js';
-import { soqlText } from '../soql.js';
+import { queryPage } from '../rest/query.js';
+import { malformedReply } from '../rest/rest-fault.js';
+import { soqlText } from '../rest/soql.js';
 import { requestFault } from './rest-refusals.js';
 
 const largestPayloadBytes = 3000;

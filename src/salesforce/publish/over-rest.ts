@@ -1,7 +1,7 @@
 /** Platform Events through `composite/sobjects`. */
-import type { Outcome } from '../../delivery/output/publisher.js';
+import type { Outcome } from '../../core/output/publisher.js';
 import type { Org } from '../org.js';
-import { malformedReply } from '../rest-fault.js';
+import { malformedReply } from '../rest/rest-fault.js';
 import { isoDate } from './dates.js';
 import type { Definition, Row } from './definition.js';
 import { requestFault, rowFault } from './rest-refusals.js';

@@ -1,9 +1,9 @@
 /** Copies events out of a message on arrival, before anything is known about their definition. */
 import { types } from 'node:util';
-import { parseExactly } from '../../delivery/exact-json.js';
-import { ContentFault, messageOf } from '../../delivery/faults.js';
-import type { Item } from '../../delivery/output/publisher.js';
-import { toText, tooLarge } from '../../delivery/output/serialise.js';
+import { parseExactly } from '../../core/exact-json.js';
+import { ContentFault, messageOf } from '../../core/faults.js';
+import type { Item } from '../../core/output/publisher.js';
+import { toText, tooLarge } from '../../core/output/serialise.js';
 
 export const largestEventBytes = 1024 * 1024;
 const largestListText = 16_000_000;

@@ -1,7 +1,7 @@
-import { ConnectionFault, ContentFault } from '../../delivery/faults.js';
-import type { Outcome } from '../../delivery/output/publisher.js';
+import { ConnectionFault, ContentFault } from '../../core/faults.js';
+import type { Outcome } from '../../core/output/publisher.js';
 import type { Org } from '../org.js';
-import { pubsubUnreachable } from '../transport.js';
+import { pubsubUnreachable } from '../streaming/transport.js';
 import { Checker } from './checker.js';
 import type { Definition, Row } from './definition.js';
 import { PubsubTopic, schemaDiffers } from './over-pubsub.js';

@@ -1,6 +1,6 @@
-import { SettingError } from '../../delivery/faults.js';
-import type { Message } from '../../delivery/feed.js';
-import type { BatchLimits, Item, Outcome, Publisher } from '../../delivery/output/publisher.js';
+import { SettingError } from '../../core/faults.js';
+import type { Message } from '../../core/source/feed.js';
+import type { BatchLimits, Item, Outcome, Publisher } from '../../core/output/publisher.js';
 import { parseChannel } from '../channel.js';
 import type { Org } from '../org.js';
 import { GenericChannel, genericEvent } from './generic.js';

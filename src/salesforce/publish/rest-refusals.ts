@@ -1,6 +1,6 @@
 /** Tells which of Salesforce's REST refusals are an event's own fault. */
-import { ConnectionFault, ContentFault, type Pace } from '../../delivery/faults.js';
-import { RestFault } from '../rest-fault.js';
+import { ConnectionFault, ContentFault, type Pace } from '../../core/faults.js';
+import { RestFault } from '../rest/rest-fault.js';
 
 const notTheEvents: readonly (readonly [RegExp, Pace, string])[] = [
   [/LIMIT_EXCEEDED$/, 'quota', "The org's hourly allocation of published events is used up."],

@@ -1,4 +1,4 @@
-import type { ConnectionFault } from '../../delivery/faults.js';
+import type { ConnectionFault } from '../../core/faults.js';
 
 export const transports = ['auto', 'pubsub', 'rest'] as const;
 export type Transport = (typeof transports)[number];

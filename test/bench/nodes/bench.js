@@ -54,7 +54,7 @@ module.exports = function (RED) {
   /** The package's own delivery core on an endless feed, so that an output gets tracked messages in a default window. */
   RED.nodes.registerType('bench-source', function (config) {
     RED.nodes.createNode(this, config);
-    const { deliverySettings, runSource } = require('../../../dist/nodes/source-node.js');
+    const { deliverySettings, runSource } = require('../../../dist/node-red/source-node.js');
     const message = makerFor(config);
     const event = { key: undefined, bytes: JSON.stringify(message()).length, joinsPrevious: false, message };
     event.position = () => undefined;

@@ -1,0 +1,250 @@
+import { setMaxListeners } from 'node:events';
+import { ConnectionFault, ContentFault, messageOf } from '../faults.js';
+import type { Message } from '../source/feed.js';
+import type { Health } from '../health.js';
+import type { Timings } from '../timings.js';
+import type { Tracked } from '../source/tracked.js';
+import type { Entry, Job, Result } from './job.js';
+import { Lane, type LaneHost } from './lane.js';
+import type { Item, Publisher, Receipt } from './publisher.js';
+import { queueLimits } from './queue-limits.js';
+import { Slots } from './slots.js';
+
+const requestsAtOnce = 16;
+/** Well within the 15 s that Node-RED gives a node to close. */
+const closeGraceMs = 5000;
+
+export interface OutputOptions<I extends Item> {
+  /** Stays the same across deploys. */
+  id: string;
+  publisher: Publisher<I>;
+  /** The channel or topic of a message, as the publisher spells it. Throws if it has none. */
+  destinationOf(msg: Message): string;
+  retryMs: number;
+  timings: Timings;
+  /** The health may have changed. */
+  changed(level: Health['level']): void;
+  /** Called when publishing starts to fail, or fails for a new reason. */
+  warn(message: string): void;
+}
+
+/** Takes messages, and gives each exactly one result. */
+export class Output<I extends Item> {
+  private readonly lanes = new Map<string, Lane<I>>();
+  private readonly failing = new Set<Lane<I>>();
+  private readonly closing = new AbortController();
+  private readonly closed = new AbortController();
+  private readonly host: LaneHost<I>;
+  private readonly untracked = { events: 0, bytes: 0 };
+  private readonly queued = { events: 0, bytes: 0 };
+  private total = 0;
+  /** Why the newest request failed. It outlives its lane, so that the status stays red until something goes through. */
+  private fault: ConnectionFault | undefined;
+  private lastError: Health['lastError'];
+  /** The codes that were logged since publishing last worked. */
+  private readonly warned = new Set<string>();
+
+  constructor(private readonly options: OutputOptions<I>) {
+    setMaxListeners(0, this.closing.signal, this.closed.signal);
+    this.host = {
+      publisher: options.publisher,
+      retryMs: options.retryMs,
+      timings: options.timings,
+      slots: new Slots(requestsAtOnce),
+      closing: this.closing.signal,
+      closed: this.closed.signal,
+      answered: (lane, entry, outcome) => this.answered(lane, entry, outcome),
+      givenUp: (entry, error) => this.givenUp(entry, error),
+      tried: (lane) => this.tried(lane),
+      drained: (lane) => this.drained(lane),
+    };
+  }
+
+  /** `settle` is called once, perhaps before this returns, and must not throw. */
+  publish(msg: Message, tracked: Tracked | undefined, settle: (result: Result) => void): void {
+    const job: Job = {
+      outcomes: [],
+      list: undefined,
+      error: this.closing.signal.aborted ? closedFault() : undefined,
+      withdrawn: tracked?.live === false,
+      tracked: tracked?.finished ? undefined : tracked,
+      arrived: performance.now(),
+      open: 0,
+      settle,
+    };
+    try {
+      if (!job.error && !job.withdrawn) this.admit(msg, job);
+    } catch (error) {
+      if (error instanceof ConnectionFault) job.error = this.noted(error);
+      else job.outcomes = [this.refusal(error)];
+    }
+    if (job.open === 0) settle(job);
+  }
+
+  health(): Health {
+    const now = performance.now();
+    let oldest = now;
+    for (const lane of this.lanes.values()) oldest = Math.min(oldest, lane.oldest?.arrived ?? now);
+    const [stuck] = this.failing;
+    const level = this.level();
+    return {
+      level,
+      state: level === 'failing' ? (stuck ? 'retrying' : 'failed') : level === 'ok' ? 'publishing' : 'ready',
+      detail: (stuck?.fault ?? this.fault)?.message ?? this.options.publisher.detail,
+      total: this.total,
+      inFlight: this.queued.events,
+      lagMs: Math.round(now - oldest),
+      lastError: this.lastError,
+    };
+  }
+
+  /** Publishes what it can in a few seconds, and fails the rest. */
+  async close(): Promise<void> {
+    this.closing.abort();
+    let timer: NodeJS.Timeout | undefined;
+    await Promise.race([
+      Promise.all([...this.lanes.values()].map((lane) => lane.ended)),
+      new Promise((resolve) => (timer = setTimeout(resolve, closeGraceMs))),
+    ]);
+    clearTimeout(timer);
+    this.closed.abort();
+    for (const lane of this.lanes.values()) lane.abandon(closedFault(lane.fault));
+  }
+
+  private level(): Health['level'] {
+    if (this.fault || this.failing.size > 0) return 'failing';
+    return this.total > 0 ? 'ok' : 'idle';
+  }
+
+  /** Queues all of a message's sound events, or throws and queues none. */
+  private admit(msg: Message, job: Job): void {
+    const { publisher, id } = this.options;
+    const destination = this.options.destinationOf(msg);
+    const list = publisher.list(msg, destination);
+    const items = list ? this.listedItems(list, destination, msg) : [publisher.item(msg, destination)];
+    let lane = this.lanes.get(destination);
+    this.requireRoom(job, lane, items);
+
+    // A copy, since the flow may change its array while the events wait.
+    job.list = list?.slice();
+    const memoryKey = lane?.memoryKey ?? `${id} ${destination}`;
+    job.outcomes = items.map((item, index) => {
+      if (item instanceof ContentFault) return item;
+      const earlier = job.tracked?.recall(memoryKey, item) as Receipt | undefined;
+      if (earlier) return earlier;
+      if (!lane) this.lanes.set(destination, (lane = new Lane(destination, memoryKey, this.host)));
+      const entry = { job, index, item, next: undefined };
+      this.count(entry, 1);
+      lane.add(entry);
+      return undefined;
+    });
+    this.options.changed(this.level());
+  }
+
+  private listedItems(list: readonly unknown[], destination: string, msg: Message): (I | ContentFault)[] {
+    const tooMuch = (limit: 'events' | 'bytes', code: string): ContentFault =>
+      new ContentFault(`The message has more than ${format(queueLimits[limit])} ${limit}. Split it.`, code);
+    if (list.length > queueLimits.events) throw tooMuch('events', 'TOO_MANY');
+    const items: (I | ContentFault)[] = [];
+    let bytes = 0;
+    for (const element of list) {
+      try {
+        const item = this.options.publisher.listedItem(element, destination, msg);
+        bytes += item.bytes;
+        items.push(item);
+      } catch (error) {
+        items.push(this.refusal(error));
+      }
+      if (bytes > queueLimits.bytes) throw tooMuch('bytes', 'TOO_LARGE');
+    }
+    return items;
+  }
+
+  private requireRoom({ tracked }: Job, lane: Lane<I> | undefined, items: readonly (I | ContentFault)[]): void {
+    // A source's window is the bound, unless another branch acknowledges its events while they wait here.
+    if (tracked && !lane?.oldest?.tracked?.finished) return;
+    const load = tracked ? this.queued : this.untracked;
+    const bytes = items.reduce((sum, item) => (item instanceof ContentFault ? sum : sum + item.bytes), load.bytes);
+    if (load.events + items.length > queueLimits.events) throw this.queueFull('events');
+    if (bytes > queueLimits.bytes) throw this.queueFull('bytes');
+    if (!lane && this.lanes.size >= queueLimits.destinations) throw this.queueFull('destinations');
+  }
+
+  private count({ job, item }: Entry<I>, change: 1 | -1): void {
+    job.open += change;
+    this.queued.events += change;
+    this.queued.bytes += change * item.bytes;
+    if (job.tracked) return;
+    this.untracked.events += change;
+    this.untracked.bytes += change * item.bytes;
+  }
+
+  private answered(lane: Lane<I>, entry: Entry<I>, outcome: Receipt | ContentFault): void {
+    entry.job.outcomes[entry.index] = outcome;
+    if (outcome instanceof ContentFault) {
+      this.noted(outcome);
+    } else {
+      this.total++;
+      entry.job.tracked?.remember(lane.memoryKey, entry.item, outcome);
+    }
+    this.leave(entry);
+  }
+
+  private givenUp(entry: Entry<I>, error: Error | undefined): void {
+    if (error) entry.job.error = error;
+    else entry.job.withdrawn = true;
+    this.leave(entry);
+    this.options.changed(this.level());
+  }
+
+  private leave(entry: Entry<I>): void {
+    this.count(entry, -1);
+    if (entry.job.open === 0) entry.job.settle(entry.job);
+  }
+
+  private tried(lane: Lane<I>): void {
+    const { fault } = lane;
+    if (fault) {
+      if (!this.warned.has(fault.code)) this.options.warn(fault.message);
+      this.warned.add(fault.code);
+      this.noted(fault);
+      this.failing.add(lane);
+    } else {
+      this.failing.delete(lane);
+      if (this.failing.size === 0) this.warned.clear();
+    }
+    this.fault = fault;
+    this.options.changed(this.level());
+  }
+
+  private drained(lane: Lane<I>): void {
+    this.lanes.delete(lane.destination);
+    this.failing.delete(lane);
+    this.options.changed(this.level());
+  }
+
+  private refusal(error: unknown): ContentFault {
+    return this.noted(error instanceof ContentFault ? error : new ContentFault(messageOf(error), 'INVALID_MESSAGE'));
+  }
+
+  private noted<E extends Error>(error: E): E {
+    this.lastError = { message: error.message, time: Date.now() };
+    this.options.changed(this.level());
+    return error;
+  }
+
+  private queueFull(limit: keyof typeof queueLimits): ConnectionFault {
+    const cause = this.fault?.message ?? 'Send messages more slowly.';
+    const message = `Not published: the queue is full (at most ${format(queueLimits[limit])} ${limit}). ${cause}`;
+    return new ConnectionFault(message, { code: 'QUEUE_FULL', pace: 'soon' });
+  }
+}
+
+function closedFault(cause?: ConnectionFault): ConnectionFault {
+  const message = `The node was stopped before the message was confirmed as published. ${cause?.message ?? ''}`;
+  return new ConnectionFault(message.trim(), { code: 'CLOSED', pace: 'soon' });
+}
+
+function format(count: number): string {
+  return count.toLocaleString('en');
+}

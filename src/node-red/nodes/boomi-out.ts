@@ -1,0 +1,22 @@
+import type { Node, NodeAPI } from 'node-red';
+import { BoomiPublisher } from '../../boomi/publish/boomi-publisher.js';
+import { parseContentType } from '../../boomi/publish/content-type.js';
+import type { EnvironmentNode } from './boomi-environment.js';
+import { startWith } from '../lending.js';
+import type { Config } from '../on-first-use.js';
+import { runOutput } from '../output-node.js';
+import { choice, requiredConfigNode, text } from '../settings.js';
+
+export function start(RED: NodeAPI, node: Node, config: Config): void {
+  const mode = choice(config.mode, 'Mode', ['multi', 'single']);
+  const contentType = mode === 'single' ? parseContentType(text(config.contentType, 'Content type')) : '';
+  const lender = requiredConfigNode<EnvironmentNode>(RED, config.environment, 'boomi-environment');
+  startWith(lender.borrow(), ({ environment, release }) => {
+    runOutput(RED, node, {
+      publisher: new BoomiPublisher(environment, { mode, contentType }),
+      config,
+      destination: { label: 'Topic', value: config.topic, type: config.topicType },
+      afterClose: release,
+    });
+  });
+}

@@ -1,0 +1,80 @@
+import type { AddressInfo } from 'node:net';
+import type { Node, NodeAPI } from 'node-red';
+import { messageOf } from '../../core/faults.js';
+import type { Commands } from '../../simulator/commands.js';
+import { defaultPorts } from '../../simulator/sample-accounts.js';
+import type { Publication } from '../../simulator/world.js';
+import { type Config, load } from '../on-first-use.js';
+import { onClose, stateFolder } from '../runtime.js';
+import { wholeNumber } from '../settings.js';
+
+type Simulators = typeof import('../../simulator/shared-simulators.js');
+
+function journalFolder(RED: NodeAPI): string | undefined {
+  try {
+    return stateFolder(RED, 'simulator');
+  } catch {
+    return undefined;
+  }
+}
+
+function webhookRoot(RED: NodeAPI): string {
+  const { port } = RED.server.address() as AddressInfo;
+  return `http://127.0.0.1:${port}${RED.settings.httpNodeRoot || '/'}boomi/`;
+}
+
+/** Adds to `undo` whatever must be undone when the node closes. */
+async function start(RED: NodeAPI, node: Node, config: Config, undo: (() => void)[]): Promise<Commands> {
+  const port = wholeNumber(config.port, 'Port', { default: defaultPorts.port, min: 0, max: 65535 });
+  const pubsubPort = wholeNumber(config.pubsubPort, 'Pub/Sub port', {
+    default: defaultPorts.pubsubPort,
+    min: 0,
+    max: 65535,
+  });
+  // Not import(), which would let the nodes that start beside this one find its ports still closed.
+  const { Commands, useSimulator } = load('../simulator/shared-simulators.js') as Simulators;
+  const name = port === 0 ? node.id : String(port);
+  const use = useSimulator({ name, port, pubsubPort, folder: journalFolder(RED), warn: (text) => node.warn(text) });
+  undo.push(() => use.release());
+  const simulator = await use.ready;
+
+  const report = ({ service, topic, payload, properties }: Publication): void =>
+    node.send({ topic, service, ...structuredClone({ payload, properties }) });
+  const commands = new Commands(simulator, () => webhookRoot(RED));
+  simulator.publicationListeners.add(report);
+  undo.push(
+    () => simulator.publicationListeners.delete(report),
+    () => commands.stop(),
+  );
+  node.status({ fill: 'green', shape: 'dot', text: `127.0.0.1:${simulator.port} · Pub/Sub ${simulator.pubsubPort}` });
+  return commands;
+}
+
+export function register(RED: NodeAPI): void {
+  function EventSimulator(this: Node, config: Config): void {
+    RED.nodes.createNode(this, config);
+    const undo: (() => void)[] = [];
+    const started = start(RED, this, config, undo);
+    const settled = started.catch((error: unknown) => {
+      this.error(messageOf(error));
+      this.status({ fill: 'red', shape: 'ring', text: messageOf(error).split('. ')[0] });
+    });
+
+    this.on('input', (msg, send, done) => {
+      started
+        .then((commands) => {
+          const payload = commands.run(msg);
+          if (payload) send({ ...msg, payload });
+          done();
+        })
+        .catch((error: unknown) => done(new Error(messageOf(error))));
+    });
+    onClose(this, async () => {
+      await settled;
+      for (const step of undo) step();
+      this.status({});
+    });
+  }
+
+  RED.nodes.registerType('event-simulator', EventSimulator);
+}

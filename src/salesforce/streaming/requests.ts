@@ -1,0 +1,98 @@
+/** Reads the arguments of the `rewind` and `resync` actions, and the replay id setting. Throws SettingErrors. */
+import { isDate } from 'node:util/types';
+import { SettingError } from '../../core/faults.js';
+import type { Load, Start } from './position.js';
+
+const mostIds = 10_000;
+const earliestTime = Date.UTC(2000, 0, 1);
+const isoTime = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d:?\d\d)?)?$/i;
+const caseDigits = 'ABCDEFGHIJKLMNOPQRSTUVWXYZ012345';
+
+function shown(value: unknown): string {
+  return typeof value === 'string' || typeof value === 'number' ? `"${String(value).slice(0, 60)}"` : typeof value;
+}
+
+function isAbsent(value: unknown): boolean {
+  return value === undefined || value === null || (typeof value === 'string' && value.trim() === '');
+}
+
+/** -1 and -2 mean what they do on the wire. */
+export function parseReplayId(value: unknown): Start | undefined {
+  const text = typeof value === 'string' ? value.trim() : Number.isSafeInteger(value) ? String(value) : '';
+  if (text === '-1') return 'latest';
+  if (text === '-2') return 'earliest';
+  if (/^\d+$/.test(text)) return text.length <= 20 ? { afterShown: BigInt(text).toString() } : undefined;
+  // This is how a Pub/Sub id of an unusual form is shown.
+  return /^[A-Za-z\d+/]{10,200}={0,2}$/.test(text) && text.length % 4 === 0 ? { afterShown: text } : undefined;
+}
+
+/** A Date, epoch milliseconds, or ISO 8601. A date alone is midnight UTC. */
+function parseTime(value: unknown, label: string, now: number): number {
+  const time = typeof value === 'string' ? timeOfText(value.trim(), label) : numberOf(value);
+  if (!(time >= earliestTime)) {
+    throw new SettingError(
+      `${label} is ${shown(value)}, but must be a time such as 2027-01-02T10:00:00Z, or epoch milliseconds.`,
+    );
+  }
+  if (time > now + 60_000) throw new SettingError(`${label} is ${shown(value)}, which is in the future.`);
+  return time;
+}
+
+/** A Function node's Date is of another realm, so `instanceof` would miss it. */
+function numberOf(value: unknown): number {
+  return typeof value === 'number' || isDate(value) ? Number(value) : NaN;
+}
+
+function timeOfText(text: string, label: string): number {
+  if (/^\d+$/.test(text)) return Number(text);
+  const [, date, clock, zone] = isoTime.exec(text) ?? [];
+  if (clock !== undefined && zone === undefined) {
+    throw new SettingError(`${label} is "${text}", which has no time zone. Add Z or an offset such as +01:00.`);
+  }
+  // Date.parse takes 30 February for a day in March.
+  if (date === undefined || new Date(date).toJSON()?.slice(0, 10) !== date) return NaN;
+  return Date.parse(`${date}T${clock ?? '00:00'}${zone?.toUpperCase() ?? 'Z'}`);
+}
+
+/** Undefined stands for the node's own start. A number is a replay id, so a time must be a Date or ISO 8601. */
+export function parseRewind({ to }: Record<string, unknown>, now: number): Start | { time: number } | undefined {
+  if (isAbsent(to)) return undefined;
+  const word = typeof to === 'string' ? to.trim().toLowerCase() : '';
+  if (word === 'earliest' || word === 'latest' || word === 'snapshot') return word;
+  if (isDate(to) || /^\d{4}-/.test(word)) return { time: parseTime(to, 'msg.to', now) };
+  const start = parseReplayId(to);
+  if (start) return start;
+  throw new SettingError(
+    `msg.to is ${shown(to)}, but must be earliest, latest, snapshot, a replay id or a time such as 2027-01-02T10:00:00Z.`,
+  );
+}
+
+export function parseResync({ ids, since }: Record<string, unknown>, now: number, marginMs: number): Load {
+  if (ids === undefined || ids === null) {
+    return { reason: 'resync', since: isAbsent(since) ? undefined : parseTime(since, 'msg.since', now) - marginMs };
+  }
+  if (!isAbsent(since)) throw new SettingError('A resync takes msg.ids or msg.since, not both.');
+  const given: unknown[] = typeof ids === 'string' ? ids.split(/[\s,;]+/) : Array.isArray(ids) ? ids : [ids];
+  if (given.length > mostIds) {
+    throw new SettingError(
+      `msg.ids has ${given.length} ids; a resync takes ${mostIds}. Resync by time, or everything.`,
+    );
+  }
+  return { reason: 'resync', ids: [...new Set(given.filter((id) => !isAbsent(id)).map(longId))] };
+}
+
+/** Events name records by 18 characters. The last three spell the letter case of the first fifteen. */
+function longId(value: unknown): string {
+  const id = typeof value === 'string' ? value.trim() : '';
+  if (!/^[a-z\d]{15}(?:[a-z0-5]{3})?$/i.test(id)) throw new SettingError(`${shown(value)} in msg.ids is no record id.`);
+  const blocks = [0, 5, 10].map((start) => [...id.slice(start, start + 5)]);
+  if (id.length === 15) {
+    const bits = (block: string[]): number => block.reduce((sum, c, at) => sum + (/[A-Z]/.test(c) ? 1 << at : 0), 0);
+    return id + blocks.map((block) => caseDigits[bits(block)]).join('');
+  }
+  const suffix = id.slice(15).toUpperCase();
+  const cased = blocks.flatMap((block, index) =>
+    block.map((c, at) => ((caseDigits.indexOf(suffix[index]!) >> at) & 1 ? c.toUpperCase() : c.toLowerCase())),
+  );
+  return cased.join('') + suffix;
+}
