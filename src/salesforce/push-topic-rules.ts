@@ -1,4 +1,5 @@
 /** Salesforce's rules for a PushTopic. No I/O and no Node imports, so the editor can check as the user types. */
+import { quoteProblem, withoutText } from './soql/quotes.js';
 
 export const notifyForFieldsOptions = ['Referenced', 'All', 'Select', 'Where'] as const;
 
@@ -21,13 +22,14 @@ export interface TopicQuery {
   where: string;
 }
 
+/** `soqlProblem`, which callers pass in so that its parser is loaded only where it is wanted. */
+export type Grammar = (query: string) => string | undefined;
+
 const longestName = 25;
 const longestQuery = 1300;
 
 /** Each is sought outside text values. */
 const refusedSyntax: [RegExp, string][] = [
-  [/[‘’“”]/, "The query has curly quotes. Put text values in straight single quotes: 'Closed'."],
-  [/"/, "Put text values in single quotes, not double ones: 'Closed'."],
   [/\(\s*SELECT\b/i, 'A PushTopic query cannot have a sub-select.'],
   [/\b(?:AVG|COUNT|COUNT_DISTINCT|MAX|MIN|SUM)\s*\(/i, 'A PushTopic query cannot have an aggregate such as COUNT().'],
   [/\bGROUP\s+BY\b/i, 'A PushTopic query cannot have GROUP BY.'],
@@ -38,11 +40,6 @@ const refusedSyntax: [RegExp, string][] = [
   [/\bNOT\b(?!\s+IN\b)/i, 'A PushTopic query cannot have NOT. Use != or NOT IN.'],
   [/\b[a-z]\w*\.[a-z]/i, 'A PushTopic query cannot have a field of a related record, such as Account.Name.'],
 ];
-
-/** Blanks what is inside text values, keeping every offset. */
-function withoutText(query: string): string {
-  return query.replace(/'(?:\\.|[^'\\])*'/gs, (value) => '_'.repeat(value.length));
-}
 
 /** Undefined when it is not `SELECT fields FROM object [WHERE condition]`. */
 export function parseTopicQuery(query: string): TopicQuery | undefined {
@@ -61,18 +58,20 @@ function nameProblems(name: string): string[] {
   return /^\w+$/.test(name) ? [] : ['The name may hold only letters, digits and _.'];
 }
 
-function queryProblems(query: string): string[] {
+function queryProblems(query: string, grammar: Grammar | undefined): string[] {
   if (query === '') return ['The PushTopic needs a query, such as SELECT Id, Name FROM Account.'];
   if (query.length > longestQuery) {
     return [`The query has ${query.length} characters; Salesforce allows ${longestQuery}.`];
   }
   const syntax = withoutText(query);
   const refused = refusedSyntax.filter(([pattern]) => pattern.test(syntax)).map(([, message]) => message);
-  if (refused.length > 0) return refused;
-  if (syntax.includes("'")) return ['A text value in the query lacks its closing quote.'];
+  const quotes = quoteProblem(query);
+  if (quotes || refused.length > 0) return quotes ? [quotes, ...refused] : refused;
   const parsed = parseTopicQuery(query);
   if (!parsed) return ['The query must read: SELECT Id, more fields FROM one object, and then WHERE if you like.'];
-  return parsed.fields.some((field) => field.toLowerCase() === 'id') ? [] : ['The query must select Id.'];
+  if (!parsed.fields.some((field) => field.toLowerCase() === 'id')) return ['The query must select Id.'];
+  const malformed = grammar?.(query);
+  return malformed ? [malformed] : [];
 }
 
 function notifyProblems({ notifyForFields, query }: PushTopicDefinition): string[] {
@@ -87,11 +86,11 @@ function notifyProblems({ notifyForFields, query }: PushTopicDefinition): string
   return [];
 }
 
-/** Empty when nothing is wrong that can be known without the org. */
-export function pushTopicProblems(definition: PushTopicDefinition): PushTopicProblem[] {
+/** Empty when nothing is wrong that can be known without the org. Without `grammar`, the org judges the condition. */
+export function pushTopicProblems(definition: PushTopicDefinition, grammar?: Grammar): PushTopicProblem[] {
   const found: [PushTopicProblem['field'], string[]][] = [
     ['name', nameProblems(definition.name.trim())],
-    ['query', queryProblems(definition.query.trim())],
+    ['query', queryProblems(definition.query.trim(), grammar)],
     ['operations', Object.values(definition.operations).includes(true) ? [] : ['Choose at least one operation.']],
     ['notifyForFields', notifyProblems(definition)],
   ];

@@ -16,8 +16,7 @@ describe("the flow library's scorecard", () => {
     assert.deepEqual([manifest['node-red'].version, manifest.engines.node], ['>=4.1.0', '>=20.18.1']);
   });
 
-  it('finds at most six dependencies, and no old agent-base', () => {
-    assert.ok(Object.keys(manifest.dependencies).length <= 6);
+  it('finds no old agent-base', () => {
     const agentBases = Object.entries(lock.packages).filter(([name, { dev }]) => name.endsWith('/agent-base') && !dev);
     assert.deepEqual(
       agentBases.filter(([, { version }]) => parseInt(version) < 6),

@@ -2,6 +2,7 @@ const assert = require('node:assert/strict');
 const fc = require('fast-check');
 const { parseTopicQuery, pushTopicProblems } = require('../../dist/salesforce/push-topic-rules.js');
 const { filterCondition } = require('../../dist/salesforce/records/scope.js');
+const { soqlProblem } = require('../../dist/salesforce/soql/parse.js');
 const { soqlText } = require('../../dist/salesforce/rest/soql.js');
 
 const valid = {
@@ -22,7 +23,7 @@ describe('PushTopic rules', () => {
       "SELECT Id, Limit__c FROM Account WHERE Type NOT IN ('A') AND Rate__c != 1.5",
       'SELECT Id FROM Account WHERE CreatedDate > 2027-01-02T10:00:00.000Z',
     ]) {
-      assert.deepEqual(pushTopicProblems({ ...valid, query }), [], query);
+      assert.deepEqual(pushTopicProblems({ ...valid, query }, soqlProblem), [], query);
     }
   });
 
@@ -47,6 +48,7 @@ describe('PushTopic rules', () => {
     [{ query: "SELECT Id FROM Case WHERE NOT Status = 'New'" }, /have NOT/],
     [{ query: 'SELECT Id FROM Case, Account' }, /one object/],
     [{ query: 'SELECT Id, FROM Case' }, /must read/],
+    [{ query: 'SELECT Id FROM Case WHERE Status = Closed' }, /single quotes: 'Closed'/],
     [{ operations: { create: false, update: false, delete: false, undelete: false } }, /at least one/],
     [{ notifyForFields: 'Some' }, /must be one of/],
     [{ notifyForFields: 'Where', query: 'SELECT Id FROM Case' }, /needs a WHERE/],
@@ -54,7 +56,7 @@ describe('PushTopic rules', () => {
   ];
   it('names each broken rule, and the field that breaks it', () => {
     for (const [change, message] of faults) {
-      const [problem, ...more] = pushTopicProblems({ ...valid, ...change });
+      const [problem, ...more] = pushTopicProblems({ ...valid, ...change }, soqlProblem);
       assert.match(problem?.message ?? '', message);
       assert.deepEqual([problem.field, more], [Object.keys(change)[0], []]);
     }
