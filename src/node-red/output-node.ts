@@ -1,5 +1,6 @@
 import type { Node, NodeAPI, NodeMessage } from 'node-red';
 import { ContentFault, messageOf, SettingError } from '../core/faults.js';
+import type { Health } from '../core/health.js';
 import type { Message } from '../core/source/feed.js';
 import type { Result } from '../core/output/job.js';
 import { Output } from '../core/output/output.js';
@@ -16,6 +17,12 @@ export interface OutputNodeOptions<I extends Item> {
   config: Record<string, unknown>;
   /** The saved name and its type (`str`, `msg` or `env`). `label` is "Channel" or "Topic". */
   destination: { label: string; value: unknown; type: unknown };
+  /** False where output 2 has another use, so that a refused message always follows `onError`. */
+  rejectedOutput?: boolean;
+  /** Sees each message first. One for which it returns true, such as an action, is its own to finish. */
+  intercept?: (msg: Message, send: Send, done: (error?: Error) => void) => boolean;
+  /** Lets the node put its own words and work into the status. */
+  health?: (health: Health) => Health;
   /** Runs when nothing more will be published. */
   afterClose?: () => Promise<void> | void;
 }
@@ -23,14 +30,14 @@ export interface OutputNodeOptions<I extends Item> {
 type Send = (messages: NodeMessage | (NodeMessage | null)[]) => void;
 
 /** Makes `node` an output. Throws a SettingError, before it has attached anything, if a setting cannot be used. */
-export function runOutput<I extends Item>(RED: NodeAPI, node: Node, options: OutputNodeOptions<I>): void {
-  const { publisher, config } = options;
+export function runOutput<I extends Item>(RED: NodeAPI, node: Node, options: OutputNodeOptions<I>): Monitor {
+  const { publisher, config, rejectedOutput = true, health = (given) => given } = options;
   const onError = choice(config.onError, 'On error', ['fail', 'log', 'ignore']);
   const retryMs = wholeNumber(config.retryMs, 'Retry time', { default: 30_000, min: 0, max: 86_400_000 });
   const { subject, destinationOf } = readDestination(RED, node, options);
   const timings = timingsOf(RED);
 
-  const monitor = new Monitor({ node, subject, health: () => output.health() }, timings.statusMs);
+  const monitor = new Monitor({ node, subject, health: () => health(output.health()) }, timings.statusMs);
   const output: Output<I> = new Output({
     id: node.id,
     publisher,
@@ -52,7 +59,7 @@ export function runOutput<I extends Item>(RED: NodeAPI, node: Node, options: Out
     if (result.error) return result.error;
 
     let rejected: Message | null = null;
-    if (rejection && isRejectedOutputWired(RED, node)) {
+    if (rejection && rejectedOutput && isRejectedOutputWired(RED, node)) {
       rejected = { ...msg, error: rejection };
       delete rejected.published;
       if (list) rejected[publisher.listProperty] = rejection.indexes?.map((index) => list[index]);
@@ -68,6 +75,7 @@ export function runOutput<I extends Item>(RED: NodeAPI, node: Node, options: Out
 
   node.on('input', (input, send, done) => {
     const msg = input as Message;
+    if (options.intercept?.(msg, send, done)) return;
     output.publish(msg, trackedEvent(msg), (result) => {
       let error: Error | undefined;
       try {
@@ -92,6 +100,7 @@ export function runOutput<I extends Item>(RED: NodeAPI, node: Node, options: Out
     await options.afterClose?.();
   });
   monitor.changed();
+  return monitor;
 }
 
 /** A copy, since a source may keep the original for a later try of its event. */

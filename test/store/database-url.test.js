@@ -21,6 +21,13 @@ describe("an event-store's URL", () => {
     }
   });
 
+  it('is taken as providers show it', async () => {
+    const url = 'postgresql://me:pw@db.test:5432/events?sslmode=require';
+    for (const pasted of [`psql '${url}'`, `DATABASE_URL="${url}"`, `export PG=${url}\n`, `"jdbc:${url}"`]) {
+      assert.match(await failureOf(pasted), /^PostgreSQL at db\.test:5432 is/);
+    }
+  });
+
   it('names the right host or is refused, whatever the password holds', async () => {
     const passwords = fc.string({ unit: fc.constantFrom(...'1a/?#@:=% ') });
     const property = fc.asyncProperty(passwords, async (password) => {

@@ -1,10 +1,10 @@
 const { execFileSync, spawn } = require('node:child_process');
 const { once } = require('node:events');
 const fs = require('node:fs');
-const net = require('node:net');
 const os = require('node:os');
 const path = require('node:path');
 const { Client } = require('pg');
+const { freePorts } = require('../../scripts/free-ports.js');
 const { until } = require('./until.js');
 
 const password = 'pg-pass-4f1c9a';
@@ -28,7 +28,9 @@ class Postgres {
   password = password;
   #databases = 0;
 
-  async create() {
+  /** tls: `{ cert, key }` switches TLS on. hba: the lines of pg_hba.conf. durable: commits wait for the disk. */
+  async create({ tls, hba, durable = false } = {}) {
+    this.durable = durable;
     this.folder = fs.mkdtempSync(path.join(os.tmpdir(), 'postgres-test-'));
     this.options = { ...account(), cwd: this.folder };
     if (this.options.uid) fs.chownSync(this.folder, this.options.uid, this.options.gid);
@@ -41,16 +43,19 @@ class Postgres {
       '--encoding=UTF8',
     ];
     execFileSync(program('initdb'), ['--pgdata=data', '--no-sync', ...settings], this.options);
-    const finder = net.createServer().listen(0, '127.0.0.1');
-    await once(finder, 'listening');
-    this.port = finder.address().port;
-    await once(finder.close(), 'close');
+    if (tls) {
+      this.#write('server.crt', tls.cert);
+      this.#write('server.key', tls.key);
+      this.#write('postgresql.auto.conf', 'ssl = on\n');
+    }
+    if (hba) this.#write('pg_hba.conf', hba.join('\n'));
+    [this.port] = await freePorts([0]);
     await this.start();
   }
 
   async start() {
     if (this.child) return;
-    const settings = ['-D', 'data', '-h', '127.0.0.1', '-p', this.port, '-k', '', '-F'];
+    const settings = ['-D', 'data', '-h', '127.0.0.1', '-p', this.port, '-k', '', ...(this.durable ? [] : ['-F'])];
     this.child = spawn(program('postgres'), settings, { ...this.options, stdio: 'ignore' });
     await until(() => this.query(this.#url('postgres'), 'SELECT 1').catch(() => false), 'PostgreSQL to start');
   }
@@ -85,17 +90,23 @@ class Postgres {
     }
   }
 
+  #write(name, content) {
+    const file = path.join(this.folder, 'data', name);
+    fs.writeFileSync(file, content, { mode: 0o600 });
+    if (this.options.uid) fs.chownSync(file, this.options.uid, this.options.gid);
+  }
+
   #url(database) {
     return `postgres://tester:${password}@127.0.0.1:${this.port}/${database}`;
   }
 }
 
-/** One server for the tests of the calling `describe`. */
-function usePostgres() {
+/** One server for the tests of the calling `describe`. `optionsOf` gives the options of `create`. */
+function usePostgres(optionsOf) {
   const postgres = new Postgres();
-  before(() => postgres.create());
+  before(async () => postgres.create(await optionsOf?.()));
   after(() => postgres.dispose());
   return postgres;
 }
 
-module.exports = { usePostgres };
+module.exports = { Postgres, usePostgres };

@@ -5,6 +5,7 @@ import type { PositionStore } from '../../core/source/position-store.js';
 import { Database } from '../../store/postgres/database.js';
 import { PostgresPositions } from '../../store/postgres/positions.js';
 import { PostgresSecrets } from '../../store/postgres/secrets.js';
+import { parseUrl } from '../../store/postgres/url.js';
 import type { SecretStore } from '../../store/secret-store.js';
 import { onClose, timingsOf } from '../runtime.js';
 import { requiredText } from '../settings.js';
@@ -14,6 +15,8 @@ import { fileStoreOf } from '../stores.js';
 export interface EventStoreNode extends Node<{ url?: unknown }> {
   positions: PositionStore;
   secrets: SecretStore;
+  /** For a node that keeps connections of its own. Throws the SettingError of a URL that cannot be used. */
+  url(): URL;
 }
 
 /** A Node-RED that may not write has kept no positions in files. */
@@ -28,9 +31,11 @@ function formerStore(RED: NodeAPI): FilePositions | undefined {
 export function register(RED: NodeAPI): void {
   function EventStore(this: EventStoreNode, config: NodeDef): void {
     RED.nodes.createNode(this, config);
+    const pasted = (): string => requiredText(this.credentials?.url, "The event-store's URL");
+    this.url = () => parseUrl(pasted());
     try {
       const timings = timingsOf(RED);
-      const database = new Database(requiredText(this.credentials?.url, "The event-store's URL"), timings);
+      const database = new Database(pasted(), timings);
       const positions = new PostgresPositions(database, formerStore(RED), timings);
       this.positions = positions;
       this.secrets = new PostgresSecrets(database, timings);

@@ -1,7 +1,8 @@
-import type { Pool, PoolClient, QueryConfig, QueryResultRow } from 'pg';
-import { ConnectionFault, messageOf, SettingError } from '../../core/faults.js';
-import { unquoted } from '../../core/pasted.js';
+import type { PoolClient, QueryConfig, QueryResultRow } from 'pg';
 import type { Timings } from '../../core/timings.js';
+import type { Connections } from './connections.js';
+import { databaseFault } from './fault.js';
+import { parseUrl } from './url.js';
 
 export type Query = <Row extends QueryResultRow>(text: string, values?: unknown[]) => Promise<Row[]>;
 
@@ -26,35 +27,17 @@ const createTables = `
 
 const undefinedTable = '42P01';
 
-/** Matched against the code and message: what someone must change, as opposed to an outage. */
-const advice: [RegExp, string][] = [
-  [/^28|SASL/, "Check the user and password in the event-store's URL, and the server's pg_hba.conf."],
-  [/^3D/, "Create the database, or correct its name in the event-store's URL."],
-  [/^(42501|3F)/, 'Let the user create tables in its schema, and read and write the salesforce_boomi tables.'],
-  [/^25006/, "Point the event-store's URL at the primary server."],
-  [/does not support SSL/, "Switch TLS on in the server, or take sslmode out of the event-store's URL."],
-  [/CERT|UNABLE_TO_VERIFY/, "Add sslrootcert=<path of the CA certificate> to the event-store's URL."],
-];
-
 /** A pool of connections whose every failure is a ConnectionFault. It connects on first use. */
 export class Database {
   private readonly url: URL;
-  private pool: Promise<Pool> | undefined;
+  private pool: Promise<Connections> | undefined;
   private closed = false;
 
   constructor(
     pasted: string,
     private readonly timings: Timings,
   ) {
-    const url = URL.parse(unquoted(pasted).replace(/^jdbc:/i, ''));
-    // An unescaped "/", "?" or "#" in a password would turn part of it into the host, which messages show.
-    if (!url || !/^postgres(ql)?:$/.test(url.protocol) || (url.pathname + url.search + url.hash).includes('@')) {
-      throw new SettingError(
-        "The event-store's URL must look like postgres://user:password@host:5432/database. " +
-          'Within its parts, write / ? # @ as %2F %3F %23 %40.',
-      );
-    }
-    this.url = url;
+    this.url = parseUrl(pasted);
   }
 
   /** One statement in a transaction of its own, so that a frozen instance never holds a lock on a position. */
@@ -68,14 +51,14 @@ export class Database {
       });
       return result.rows;
     } catch (error) {
-      throw this.fault(error);
+      throw databaseFault(error, this.url);
     }
   };
 
   /** The server ends the transaction, and frees its locks, if this instance goes silent for `patienceMs`. */
   async transaction<T>(patienceMs: number, work: (query: Query) => Promise<T>): Promise<T> {
     const fail = (error: unknown): never => {
-      throw this.fault(error);
+      throw databaseFault(error, this.url);
     };
     const client: PoolClient = await this.open()
       .then((pool) => pool.connect())
@@ -102,27 +85,11 @@ export class Database {
     await (await this.pool)?.end();
   }
 
-  private open(): Promise<Pool> {
+  private open(): Promise<Connections> {
     if (this.closed) return Promise.reject(new Error('the event-store was closed'));
-    return (this.pool ??= import('pg').then(({ Pool }) => {
-      const pool = new Pool({
-        connectionString: this.url.href,
-        fallback_application_name: 'node-red-salesforce-boomi',
-        connectionTimeoutMillis: this.timings.leaseMs,
-        query_timeout: this.timings.leaseMs,
-      });
-      // Unheard, a broken connection's error would end the process. The next query reports the outage.
-      return pool.on('error', () => undefined).on('connect', (client) => client.on('error', () => undefined));
-    }));
-  }
-
-  private fault(error: unknown): ConnectionFault {
-    const code = String((error as { code?: string } | undefined)?.code);
-    const fix = advice.find(([pattern]) => pattern.test(`${code} ${messageOf(error)}`))?.[1];
-    const problem = `PostgreSQL at ${this.url.host || 'localhost'} ${fix ? 'cannot be used' : 'is not available'}`;
-    return new ConnectionFault(`${problem}: ${messageOf(error) || code}. ${fix ?? ''}`.trim(), {
-      code: 'STORE_FAILED',
-      pace: fix ? 'slow' : 'soon',
-    });
+    const { leaseMs } = this.timings;
+    return (this.pool ??= import('./connections.js').then(
+      ({ Connections }) => new Connections(this.url, { connectionTimeoutMillis: leaseMs, query_timeout: leaseMs }),
+    ));
   }
 }
