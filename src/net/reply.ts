@@ -1,3 +1,5 @@
+import { parseExactly } from '../core/exact-json.js';
+
 export type ReplyHeaders = Record<string, string | string[] | undefined>;
 
 /** A whole reply, of any status. Header names are in lower case. */
@@ -7,10 +9,10 @@ export interface HttpReply {
   readonly body: Buffer;
 }
 
-/** Undefined when the body is not JSON, such as an HTML error page or nothing at all. */
+/** Undefined when the body is not JSON, such as an HTML error page or nothing at all. Long numbers are text. */
 export function jsonOf(reply: HttpReply): unknown {
   try {
-    return JSON.parse(reply.body.toString());
+    return parseExactly(reply.body.toString());
   } catch {
     return undefined;
   }

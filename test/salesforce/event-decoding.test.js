@@ -5,7 +5,7 @@ const { digitsOf } = require('../../dist/core/digits.js');
 const { MessageList } = require('../../dist/salesforce/streaming/cometd/message-list.js');
 const { Cursor, readerOf } = require('../../dist/salesforce/decode/avro-reader.js');
 const { partName } = require('../../dist/salesforce/decode/compound-names.js');
-const { parseExactly } = require('../../dist/salesforce/decode/from-json.js');
+const { parseExactly } = require('../../dist/core/exact-json.js');
 const { formatDateTime, respell } = require('../../dist/salesforce/decode/temporal.js');
 const { replayIdOf, startOf } = require('../../dist/salesforce/streaming/pubsub/replay-id.js');
 const {

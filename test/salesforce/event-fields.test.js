@@ -92,6 +92,13 @@ describe('Platform Event fields', () => {
       refuses('Amount__c', 'NUMBER_OUTSIDE_VALID_RANGE', [1e16, -1e16, '9007199254740993', 9007199254740993n]);
     });
 
+    it('refuses an amount whose cents would change, but not for decimals that the field rounds away', () => {
+      refuses('Amount__c', 'NUMBER_OUTSIDE_VALID_RANGE', ['1234567890123456.78', '1,234,567,890,123,456.78']);
+      assert.equal(check('{"Amount__c":1234567890123456.78}').code, 'NUMBER_OUTSIDE_VALID_RANGE');
+      reads('Amount__c', 1 / 3, ['0.333333333333333333333']);
+      reads('Amount__c', 1234567890123456.5, ['1234567890123456.50']);
+    });
+
     it('reads any amount as a locale writes it, or calls it ambiguous', () => {
       const locale = fc.constantFrom('en-US', 'de-DE', 'fr-FR', 'de-CH', 'en-IN', 'sv-SE');
       const property = fc.property(fc.integer({ min: -2e9, max: 2e9 }), locale, (cents, tag) => {

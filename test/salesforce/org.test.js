@@ -181,6 +181,14 @@ describe('the REST API', () => {
     });
   }
 
+  it('gives an amount that a number would round as text', async () => {
+    const server = await startScriptedOrg();
+    server.onRest = (_request, response) =>
+      response.end('{"a":1.23456789012345678E17,"b":1234567890123456.78,"c":2.0E7}');
+    const expected = { a: '123456789012345678', b: '1234567890123456.78', c: 20_000_000 };
+    assert.deepEqual(await server.connect().request({ path: '/a' }), expected);
+  });
+
   it("tells the time by the server's clock", async () => {
     const server = await startScriptedOrg();
     const date = 'Tue, 01 Jan 2030 00:00:00 GMT';

@@ -2,7 +2,8 @@
 const avro = require('avsc');
 const { parseChannel } = require('../../dist/salesforce/channel.js');
 const { avroDecoderOf } = require('../../dist/salesforce/decode/from-avro.js');
-const { decodeJson, parseExactly } = require('../../dist/salesforce/decode/from-json.js');
+const { parseExactly } = require('../../dist/core/exact-json.js');
+const { decodeJson } = require('../../dist/salesforce/decode/from-json.js');
 const { layoutOf } = require('../../dist/salesforce/decode/layout.js');
 
 const exactLong = avro.types.LongType.__with({

@@ -22,12 +22,6 @@ export interface EventData {
   readonly sobject?: unknown;
 }
 
-/** Parses Bayeux JSON. Commit numbers and replay ids that a number would round become text. */
-export function parseExactly(json: string): unknown {
-  // Inside a string a quote is escaped, so only a real key can match.
-  return JSON.parse(json.replace(/("(?:commitNumber|replayId)"\s*:\s*)(\d{16,})(?=\s*[,}])/g, '$1"$2"'));
-}
-
 export function isObject(value: unknown): value is Fields {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

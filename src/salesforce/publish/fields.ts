@@ -20,6 +20,8 @@ export interface Field {
   readonly longest: number;
   /** The least number with more digits than that. */
   readonly tooLarge: number;
+  /** The decimals that a number keeps. */
+  readonly scale: number;
 }
 
 const kinds = new Map<string, Field['kind']>([
@@ -37,7 +39,7 @@ const notABoolean = new Unreadable('is neither true nor false');
 const lostDigits = new Unreadable('is a number too long to be exact. Give it as text', 'NUMBER_OUTSIDE_VALID_RANGE');
 const notText = new Unreadable('cannot be written as text');
 
-const readers: Record<Field['kind'], (value: unknown) => FieldValue | Unreadable> = {
+const readers: Record<Field['kind'], (value: unknown, scale?: number) => FieldValue | Unreadable> = {
   // Spaces and line ends around a one-line value come from the file or form that it was typed in.
   text: (value) => readText(typeof value === 'string' ? value.trim() : value),
   longText: readText,
@@ -60,6 +62,7 @@ export function fieldOf(described: FieldDescription): Field {
     fallback: fallback instanceof Unreadable ? undefined : fallback,
     longest,
     tooLarge: 10 ** longest,
+    scale: scale ?? 0,
   };
 }
 
@@ -80,7 +83,7 @@ export function valueFor(field: Field, given: unknown): FieldValue | ContentFaul
     const message = `${name} is an object or a list, but the field holds one plain value. A JSON node can make text of it.`;
     return new ContentFault(message, 'INVALID_TYPE', name);
   }
-  const value = readers[kind](given);
+  const value = readers[kind](given, field.scale);
   if (value instanceof Unreadable) {
     return new ContentFault(`${name} is ${shown(given)}, which ${value.reason}.`, value.code, name);
   }

@@ -4,9 +4,8 @@ import type { Item, Outcome } from '../../core/output/publisher.js';
 import { toText } from '../../core/output/serialise.js';
 import type { Org } from '../org.js';
 import { queryPage } from '../rest/query.js';
-import { malformedReply } from '../rest/rest-fault.js';
+import { malformedReply, requestFault } from '../rest/rest-fault.js';
 import { soqlText } from '../rest/soql.js';
-import { requestFault } from './rest-refusals.js';
 
 const largestPayloadBytes = 3000;
 const mostUsers = 1000;

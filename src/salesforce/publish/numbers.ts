@@ -1,4 +1,5 @@
 /** Numbers as programs, people and spreadsheets write them. */
+import { numberHolds } from '../../core/exact-json.js';
 import { Unreadable } from './unreadable.js';
 
 const notANumber = new Unreadable('is not a number. Write it as in 1234.5, without a unit or currency');
@@ -11,7 +12,8 @@ const decimalComma = /^[+-]?\d*,\d+(e[+-]?\d+)?$/i;
 /** Groups of three, or the Indian groups of two and a last of three, and then the other mark before any decimals. */
 const grouped = /^([+-]?[1-9]\d{0,2}([,.'’\s])(?:(?:\d{3}\2)*|(?:\d{2}\2)+)\d{3})(?:(?!\2)[.,](\d+))?$/;
 
-export function readNumber(value: unknown): number | Unreadable {
+/** `scale` is how many decimals the field keeps. Salesforce rounds the others away, so they need not be exact. */
+export function readNumber(value: unknown, scale = 0): number | Unreadable {
   if (typeof value === 'number') return Number.isFinite(value) ? value : notANumber;
   if (typeof value !== 'string' && typeof value !== 'bigint') return notANumber;
   const typed = String(value).trim();
@@ -24,10 +26,8 @@ export function readNumber(value: unknown): number | Unreadable {
   const digits = withDecimalPoint(text);
   const number = Number(digits);
   if (!Number.isFinite(number)) return notANumber;
-  const whole = /^[+-]?\d{16,}(?=\.\d*$|$)/.exec(digits ?? '')?.[0];
-  return whole === undefined || String(number) === digits || BigInt(whole) === BigInt(Math.trunc(number))
-    ? number
-    : tooPrecise;
+  const kept = digits!.replace(/(?<=\.)\d+$/, (decimals) => decimals.slice(0, scale));
+  return kept.length < 16 || numberHolds(kept) ? number : tooPrecise;
 }
 
 /** Full-width characters become ASCII, and a negative in an accountant's form, (12) or 12-, gets its minus in front. */

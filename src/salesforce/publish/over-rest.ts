@@ -1,14 +1,13 @@
 /** Platform Events through `composite/sobjects`. */
 import type { Outcome } from '../../core/output/publisher.js';
 import type { Org } from '../org.js';
-import { malformedReply } from '../rest/rest-fault.js';
+import { malformedReply, requestFault, rowFault } from '../rest/rest-fault.js';
 import { isoDate } from './dates.js';
 import type { Definition, Row } from './definition.js';
-import { requestFault, rowFault } from './rest-refusals.js';
 
 interface RowResult {
   success?: unknown;
-  errors?: ({ statusCode?: unknown; message?: unknown; fields?: unknown[] } | null)[];
+  errors?: ({ statusCode?: unknown; message?: unknown } | null)[];
 }
 
 const path = '/composite/sobjects';
@@ -40,10 +39,9 @@ export async function publishOverRest(
 
 /** A success has an "error" too, OPERATION_ENQUEUED, whose message is the event's UUID. */
 function outcomeOf(result: RowResult | null): Outcome {
-  const { statusCode, message, fields } = result?.errors?.[0] ?? {};
+  const { statusCode, message } = result?.errors?.[0] ?? {};
   if (result?.success === true) {
     return { transport: 'rest', eventId: statusCode === 'OPERATION_ENQUEUED' ? message : undefined };
   }
-  if (result?.success !== false || typeof statusCode !== 'string') return malformedReply(path);
-  return rowFault(statusCode, String(message), typeof fields?.[0] === 'string' ? fields[0] : undefined);
+  return (result?.success === false && rowFault(result.errors, 'event')) || malformedReply(path);
 }

@@ -2,7 +2,7 @@ import type { Row } from '../rest/query.js';
 import { mostRows, PageSize } from './page-size.js';
 
 /** Our own timeout is among them, since it is shorter than Salesforce's. */
-const tooSlow = new Set(['QUERY_TIMEOUT', 'OPERATION_TOO_LARGE', 'TIMEOUT']);
+const tooSlow = new Set(['QUERY_TIMEOUT', 'OPERATION_TOO_LARGE', 'REQUEST_RUNNING_TOO_LONG', 'TIMEOUT']);
 const tooComplicated = 'QUERY_TOO_COMPLICATED';
 const rowsFactor = 8;
 /** Below this, a query's time goes into finding rows or computing fields. */

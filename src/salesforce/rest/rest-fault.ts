@@ -1,6 +1,7 @@
-import { ConnectionFault, type Pace } from '../../core/faults.js';
+import { ConnectionFault, ContentFault } from '../../core/faults.js';
 import { jsonOf, retryAfterMs, type HttpReply } from '../../net/reply.js';
 import { refusedTokenHint, type Session } from '../auth/session.js';
+import { judgeRequest, judgeRow, paces, type RefusalKind, type RowType } from './status-codes.js';
 
 export interface RestError {
   errorCode: string;
@@ -11,6 +12,7 @@ export interface RestError {
 /** A REST call that Salesforce refused. `code` is its first `errorCode`, or else such as `HTTP_503`. */
 export class RestFault extends ConnectionFault {
   readonly status: number;
+  readonly kind: RefusalKind;
   /** Empty when the body was not Salesforce's list of errors. */
   readonly errors: readonly RestError[];
 
@@ -18,14 +20,16 @@ export class RestFault extends ConnectionFault {
     const errors = errorsIn(jsonOf(reply));
     const code = errors[0]?.errorCode ?? `HTTP_${reply.status}`;
     const said = errors[0] ? `${code}: ${errors[0].message.replaceAll(session.accessToken, '…').slice(0, 500)}` : '';
-    const [pace, advice] = judge(reply.status, code, session);
+    const { kind, advice: usual } = judgeRequest(reply.status, code, errors[0]?.message ?? '');
+    const advice = reply.status === 401 && !usual ? `It refused a new token too. ${refusedTokenHint(session)}` : usual;
     const resource = path.replace(/^\/services\/data\/v[\d.]+|\?.*/g, '');
     super(`Salesforce answered HTTP ${reply.status} to ${resource}${said && ` (${said})`}. ${advice}`.trim(), {
       code,
-      pace,
+      pace: paces[kind],
       retryAfterMs: retryAfterMs(reply),
     });
     this.status = reply.status;
+    this.kind = kind;
     this.errors = errors.map((error) => ({ ...error, message: error.message.replaceAll(session.accessToken, '…') }));
   }
 }
@@ -40,20 +44,25 @@ function errorsIn(body: unknown): RestError[] {
   });
 }
 
-function judge(status: number, code: string, session: Session): [Pace, string] {
-  if (code === 'REQUEST_LIMIT_EXCEEDED') return ['quota', "The org's allocation of API requests is used up for now."];
-  if (code === 'LIMIT_EXCEEDED') return ['quota', 'An allocation of the org is used up for now.'];
-  if (/^(PLATFORM_EVENT_PUBLISHING_UNAVAILABLE|SERVER_UNAVAILABLE|UNABLE_TO_LOCK_ROW|QUERY_TIMEOUT)$/.test(code)) {
-    return ['soon', ''];
-  }
-  if (status === 401) return ['soon', `It refused a new token too. ${refusedTokenHint(session)}`];
-  if (status === 403) return ['slow', 'Check that the user has "API Enabled" and access to this resource.'];
-  if (status === 404)
-    return ['slow', "Check the name, the user's access to it, and that the org has this API version."];
-  if (status === 410) return ['slow', 'This API version is retired. Set a newer one in the salesforce-org node.'];
-  if (status === 420) return ['soon', 'Salesforce has no org at this address. It may have been deleted or renamed.'];
-  if (status >= 300 && status < 400) return ['slow', "Redirects are not followed. Check the org's My Domain address."];
-  return [status >= 500 || status === 429 || status === 408 ? 'soon' : 'slow', ''];
+/** A whole request's refusal is a ContentFault if some row in it is to blame. Smaller batches then find that one. */
+export function requestFault(error: unknown): unknown {
+  if (!(error instanceof RestFault) || error.kind !== 'content') return error;
+  return new ContentFault(error.message, error.code, error.errors[0]?.fields[0]);
+}
+
+/**
+ * One row's refusal within an accepted request, from the `errors` of its result. If any of them is the row's own
+ * fault, waiting would not help. Undefined if there is no error to go by.
+ */
+export function rowFault(errors: unknown, rowType: RowType): ConnectionFault | ContentFault | undefined {
+  const faults = errorsIn(errors).map(({ errorCode: code, message: said, fields }) => {
+    const { kind, advice } = judgeRow(code, said, rowType);
+    const message = `${advice} Salesforce refused the ${rowType} (${code}: ${said.slice(0, 500)}).`.trim();
+    return kind === 'content'
+      ? new ContentFault(message, code, fields[0])
+      : new ConnectionFault(message, { code, pace: paces[kind] });
+  });
+  return faults.find((fault) => fault instanceof ContentFault) ?? faults[0];
 }
 
 /** For a successful status with a body that is not what the API promises, such as a proxy's HTML page. */

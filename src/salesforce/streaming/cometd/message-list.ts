@@ -1,4 +1,5 @@
-import { isObject, parseExactly } from '../../decode/from-json.js';
+import { parseExactly } from '../../../core/exact-json.js';
+import { isObject } from '../../decode/from-json.js';
 import type { Fields } from '../../decode/wire-events.js';
 import { malformedReply } from '../../rest/rest-fault.js';
 
