@@ -3,6 +3,7 @@ import type { ListenProcess } from './boomi/listen-process.js';
 import { hourMs } from './clock.js';
 import { readFault } from './fault-fields.js';
 import type { ChangeOptions } from './salesforce/change-capture.js';
+import { readDescribe } from './salesforce/from-describe.js';
 import { isObject, parseJson } from './server/exchange.js';
 import type { Simulator } from './simulator.js';
 
@@ -51,6 +52,7 @@ function optionsOf({ options }: Command): ChangeOptions {
 }
 
 const anObject = 'an object, such as Account';
+const mostSeeded = 1_000_000;
 
 export class Commands {
   private readonly processes = new Map<string, ListenProcess>();
@@ -61,6 +63,11 @@ export class Commands {
     update: (command) => this.simulator.org.update(this.idsOf(command), changesOf(command), optionsOf(command)),
     delete: (command) => this.simulator.org.delete(this.idsOf(command), optionsOf(command)),
     undelete: (command) => this.simulator.org.undelete(this.idsOf(command, true), optionsOf(command)),
+    define: (command) => {
+      const { name, fields, ...options } = readDescribe(fieldsOf(command));
+      this.simulator.org.define(name, fields, options);
+    },
+    seed: (command) => this.seed(command),
     overflow: (command) => this.simulator.org.overflow(topicOf(command, anObject)),
     publish: (command) => this.publish(command),
     listen: (command) => this.listen(command),
@@ -107,6 +114,16 @@ export class Commands {
     const id = this.simulator.org.catalogue.table(object).newest(isDeleted);
     if (!id) throw new Error(`The simulated org has no ${isDeleted ? 'deleted ' : ''}${object} yet.`);
     return [id];
+  }
+
+  private seed(command: Command): void {
+    const payload = valueOf(command);
+    const { count: given, ...fields } = isObject(payload) ? payload : { count: payload };
+    const count = Number(given);
+    if (!Number.isInteger(count) || count < 1 || count > mostSeeded) {
+      throw new Error(`msg.payload must be a number of records up to ${mostSeeded}, or fields with that as "count".`);
+    }
+    this.simulator.org.perform({ deed: 'seed', object: topicOf(command, anObject), count, fields });
   }
 
   private publish(command: Command): void {

@@ -35,6 +35,7 @@ describe('catalogue of an org', () => {
       '/data/ContactChangeEvent change',
       '/data/LeadChangeEvent change captureOff',
       '/data/OpportunityChangeEvent change',
+      '/data/Order__ChangeEvent change',
       '/data/Sales__chn change custom',
       '/data/Store__ChangeEvent change',
       '/event/Low_Ink__e platformEvent publishable',

@@ -108,7 +108,7 @@ describe("the simulator's memory", () => {
   });
 
   it('refuses more records once the org is full, but takes changes that need no room', () => {
-    const { org } = new Simulator({ storageBytes: 25_000 });
+    const { org } = new Simulator({ storageBytes: 28_000 });
     const create = (index) => org.create('Account', { Name: 'A', Description: text(index) });
     const [id] = [0, 1].map(create);
     assert.throws(() => create(2), { errorCode: 'STORAGE_LIMIT_EXCEEDED' });

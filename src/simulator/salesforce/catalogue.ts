@@ -5,10 +5,10 @@ import { Table } from './table.js';
 
 const createdFields: Field[] = [
   { name: 'CreatedDate', type: 'datetime', readOnly: true },
-  { name: 'CreatedById', type: 'reference', readOnly: true },
+  { name: 'CreatedById', type: 'reference', referenceTo: 'User', readOnly: true },
 ];
 
-function withSystemFields(kind: Definition['kind'], fields: readonly Field[]): Field[] {
+export function withSystemFields(kind: Definition['kind'], fields: readonly Field[]): Field[] {
   if (kind === 'event') return [...createdFields, ...fields];
   const isCustom = ({ name }: Field): boolean => name.endsWith('__c');
   return [
@@ -17,7 +17,7 @@ function withSystemFields(kind: Definition['kind'], fields: readonly Field[]): F
     ...fields.filter((field) => !isCustom(field)),
     ...createdFields,
     { name: 'LastModifiedDate', type: 'datetime', readOnly: true },
-    { name: 'LastModifiedById', type: 'reference', readOnly: true },
+    { name: 'LastModifiedById', type: 'reference', referenceTo: 'User', readOnly: true },
     { name: 'SystemModstamp', type: 'datetime', readOnly: true, queryOnly: true },
     ...fields.filter(isCustom),
   ];
@@ -32,9 +32,13 @@ export class Catalogue {
 
   constructor(private readonly world: World) {}
 
+  /** Ids hold the key prefix, so an object keeps the one that it has, and gets `keyPrefix` only if that is free. */
   define(name: string, kind: Definition['kind'], fields: readonly Field[], keyPrefix?: string): void {
-    const serial = this.tables.size.toString(36).padStart(2, '0');
-    const prefix = keyPrefix ?? this.find(name)?.definition.keyPrefix ?? `${kind === 'event' ? 'e' : 'a'}${serial}`;
+    let prefix = this.find(name)?.definition.keyPrefix;
+    for (let serial = this.tables.size, wanted = keyPrefix; !prefix; serial++) {
+      if (wanted && !this.byPrefix.has(wanted)) prefix = wanted;
+      wanted = `${kind === 'event' ? 'e' : 'a'}${serial.toString(36).padStart(2, '0')}`;
+    }
     this.replace(new Definition(name, kind, prefix, withSystemFields(kind, fields)));
   }
 

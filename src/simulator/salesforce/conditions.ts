@@ -1,5 +1,5 @@
 import { ApiError } from './api-error.js';
-import { simpleTypes, type Column, type Definition, type Value, type Values } from './definition.js';
+import { keyOf, simpleTypes, type Column, type Definition, type Value, type Values } from './definition.js';
 import type { Condition, Literal } from './soql.js';
 import { datePattern, dateTimePattern } from './values.js';
 
@@ -12,7 +12,7 @@ function isId({ type }: Column): boolean {
 /** A value in the form in which the org compares it: text without case, and ids by 15 characters. */
 export function comparable(column: Column, value: Value | undefined): Value {
   if (typeof value !== 'string') return value ?? null;
-  return isId(column) ? value.slice(0, 15) : value.toLowerCase();
+  return isId(column) ? value.slice(0, 15) : keyOf(column, value);
 }
 
 function valueOf(column: Column, { text, quoted }: Literal): Value {
@@ -66,18 +66,18 @@ function test(operator: Condition['operator'], wanted: Value[]): (value: Value) 
     value !== null && (value === bound ? operator.endsWith('=') : value > bound === operator.startsWith('>'));
 }
 
-export function compile(condition: Condition | undefined, definition: Definition): Predicate {
+export function compile(condition: Condition | undefined, definition: Pick<Definition, 'reading'>): Predicate {
   if (!condition) return () => true;
   if ('operands' in condition) {
     const operands = condition.operands.map((operand) => compile(operand, definition));
     if (condition.operator === 'AND') return (values) => operands.every((operand) => operand(values));
     return (values) => operands.some((operand) => operand(values)) === (condition.operator === 'OR');
   }
-  const column = definition.column(condition.field);
+  const { column, read } = definition.reading(condition.field);
   if (column.type === 'longtext') {
     throw new ApiError('INVALID_FIELD', `field '${column.name}' can not be filtered in a query call`);
   }
   const wanted = condition.literals.map((literal) => comparable(column, valueOf(column, literal)));
   const passes = test(condition.operator, wanted);
-  return (values) => passes(comparable(column, values[column.name]));
+  return (values) => passes(comparable(column, read(values)));
 }

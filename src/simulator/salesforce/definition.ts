@@ -59,6 +59,14 @@ export interface Field {
   readOnly?: boolean;
   /** Queries give it and change events do not, as with `SystemModstamp` and formulas. */
   queryOnly?: boolean;
+  /** It can be set on a new record only. */
+  createOnly?: boolean;
+  /** Upserts and lookups can name a record by it. */
+  externalId?: boolean;
+  unique?: boolean;
+  caseSensitive?: boolean;
+  /** The object that a lookup points at. */
+  referenceTo?: string;
 }
 
 /** Dates are `2027-01-02`, times `10:30:00.000Z`, and date-times `2027-01-02T10:30:00.000Z`. */
@@ -69,6 +77,22 @@ export type Values = Record<string, Value | undefined>;
 export interface Column extends Field {
   type: SimpleType;
   compound?: { field: Field; part: string };
+}
+
+/** A column, and how to get its value from a row. */
+export interface Reading {
+  readonly column: Column;
+  readonly read: (values: Values) => Value | undefined;
+}
+
+/** `Owner` for `OwnerId`, and `Account__r` for `Account__c`. */
+export function relationshipOf({ name, referenceTo }: Field): string | undefined {
+  return referenceTo && name.replace(/__c$/, '__r').replace(/Id$/, '');
+}
+
+/** An external id or unique value in the form in which the org compares it. Empty if there is none. */
+export function keyOf({ caseSensitive }: Column, value: Value | undefined): string {
+  return caseSensitive ? String(value ?? '') : String(value ?? '').toLowerCase();
 }
 
 export function isCompound(type: Field['type']): type is CompoundType {
@@ -134,5 +158,10 @@ export class Definition {
     const column = this.findColumn(name);
     if (!column) throw new ApiError('INVALID_FIELD', `No such column '${name}' on sobject of type ${this.name}`);
     return column;
+  }
+
+  reading(name: string): Reading {
+    const column = this.column(name);
+    return { column, read: (values) => values[column.name] };
   }
 }

@@ -1,5 +1,5 @@
 /** The REST API's descriptions of objects and events. */
-import { isCompound, simpleTypes, type Column, type Definition, type Field } from './definition.js';
+import { isCompound, relationshipOf, simpleTypes, type Column, type Definition, type Field } from './definition.js';
 import { lengthOf } from './values.js';
 
 function labelOf(name: string): string {
@@ -21,9 +21,15 @@ function describeColumn(column: Column, { fields }: Definition): object {
     scale: column.scale ?? (isNumber && column.precision === undefined ? 2 : 0),
     nillable: !column.required && !isAutomatic,
     createable: !readOnly,
-    updateable: !readOnly,
+    updateable: !readOnly && !column.createOnly,
     defaultedOnCreate: isAutomatic || defaultValue !== null,
-    defaultValue,
+    defaultValue: type === 'reference' ? null : defaultValue,
+    externalId: Boolean(column.externalId) && name.endsWith('__c'),
+    idLookup: Boolean(column.externalId) || type === 'id',
+    unique: column.unique ?? false,
+    caseSensitive: column.caseSensitive ?? false,
+    referenceTo: column.referenceTo ? [column.referenceTo] : [],
+    relationshipName: relationshipOf(column) ?? null,
     calculated: isFormula,
     custom: /__[cs]$/.test(name),
     filterable: type !== 'longtext',
@@ -40,7 +46,8 @@ function nameInfo(fields: readonly Field[]): string {
 export function summarise({ name, kind, keyPrefix }: Definition): Record<string, unknown> {
   const isEvent = kind === 'event';
   const custom = /__[ce]$/.test(name);
-  return { name, label: labelOf(name), keyPrefix, custom, createable: true, queryable: !isEvent, deletable: !isEvent };
+  const rights = { createable: true, queryable: !isEvent, updateable: !isEvent, deletable: !isEvent };
+  return { name, label: labelOf(name), keyPrefix, custom, ...rights };
 }
 
 export function summariseChangeEvent({ name, changeEventName }: Definition): Record<string, unknown> {

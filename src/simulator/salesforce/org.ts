@@ -9,8 +9,10 @@ import { Channels, entityIdOf } from './channels.js';
 import type { Definition, Field, Values } from './definition.js';
 import type { Content, PlatformEvent, RawEvent } from './events.js';
 import { floodBuilder } from './flood.js';
+import type { Defined } from './from-describe.js';
 import type { Operation } from './push-topic.js';
 import { everyColumn, RecordWriter, type Change } from './record-writer.js';
+import { recordMaker } from './sample-records.js';
 import { checkedValues } from './values.js';
 
 type Given = Record<string, unknown>;
@@ -18,6 +20,8 @@ type Given = Record<string, unknown>;
 /** What changes the org's records, channels or time. The journal stores these, so their shape is a stored format. */
 export type Deed =
   | ({ deed: 'change' } & Change)
+  | ({ deed: 'define' } & Defined)
+  | { deed: 'seed'; object: string; count: number; fields: Given }
   | { deed: 'keepalive'; channel: string }
   | { deed: 'advance'; ms: number }
   | { deed: 'expire'; migrates: boolean }
@@ -29,6 +33,12 @@ export interface WitnessedDeed {
   time: number;
   lastId: number;
   deed: Deed;
+}
+
+interface DefineOptions {
+  capture?: boolean;
+  keyPrefix?: string;
+  isEvent?: boolean;
 }
 
 const mostGenericBytes = 3000;
@@ -51,6 +61,8 @@ export class Org {
     'deliveries' | 'pushTopicDeliveries' | 'genericDeliveries' | 'publishes' | 'apiCalls',
     Allowance
   > & { clients: { max: number } };
+  /** Ids of records that another transaction holds, so that no collection can change them. */
+  readonly locked = new Set<string>();
   /** Told of each deed before any subscriber is. */
   witness: ((deed: WitnessedDeed) => void) | undefined;
   private readonly capture: ChangeCapture;
@@ -79,12 +91,11 @@ export class Org {
   define(
     name: string,
     fields: Field[],
-    { capture = true, keyPrefix }: { capture?: boolean; keyPrefix?: string } = {},
+    { capture = true, keyPrefix, isEvent = name.endsWith('__e') }: DefineOptions = {},
   ): void {
     const isNew = !this.catalogue.find(name);
-    const kind = name.endsWith('__e') ? 'event' : 'object';
-    this.catalogue.define(name, kind, fields, keyPrefix);
-    if (isNew && kind === 'object' && capture) this.addToChannel('ChangeEvents', name);
+    this.perform({ deed: 'define', name, isEvent, fields, keyPrefix });
+    if (isNew && !isEvent && capture) this.addToChannel('ChangeEvents', name);
   }
 
   /** Adds a field, or replaces the one of its name. */
@@ -250,6 +261,8 @@ export class Org {
       if (deed.deed === 'advance') this.world.clock.advance(deed.ms);
       else if (deed.deed === 'expire') this.bus.expire(deed.migrates);
       else if (deed.deed === 'change') this.writer.write(deed);
+      else if (deed.deed === 'define') this.redefine(deed);
+      else if (deed.deed === 'seed') this.seedSamples(deed.object, deed.count, deed.fields);
       else this.capture.raiseForAll(this.catalogue.table(deed.object).definition, deed.changeType, deed.recordId);
       return 0;
     });
@@ -260,6 +273,23 @@ export class Org {
     const replayId = this.world.clock.at(time, work);
     this.witness?.({ time, lastId, deed });
     return replayId;
+  }
+
+  private redefine({ name, isEvent, fields, keyPrefix }: Defined): void {
+    const kind = isEvent ? 'event' : 'object';
+    const known = this.catalogue.find(name)?.definition;
+    if (known && known.kind !== kind) throw new ApiError('INVALID_TYPE', `The simulator's ${name} cannot be replaced.`);
+    const owned = fields.map((field) =>
+      field.name === 'OwnerId' ? { ...field, required: true, defaultValue: this.userId } : field,
+    );
+    this.catalogue.define(known?.name ?? name, kind, owned, keyPrefix);
+  }
+
+  private seedSamples(object: string, count: number, fields: Given): void {
+    const { definition, size } = this.catalogue.table(object);
+    if (definition.kind !== 'object') throw new ApiError('INVALID_TYPE', `${definition.name} cannot be seeded.`);
+    const make = recordMaker(definition, fields, size + count);
+    this.seed(object, count, (index) => make(size + index + 1));
   }
 
   private change(operation: Operation, ids: string[], fields: Given, options: ChangeOptions): void {

@@ -3,7 +3,8 @@ import { ApiError } from './api-error.js';
 import { search } from './bus.js';
 import type { Catalogue } from './catalogue.js';
 import { comparable, compile } from './conditions.js';
-import type { Column, Definition, Value, Values } from './definition.js';
+import type { Column, Definition, Reading, Value, Values } from './definition.js';
+import { parentNamed, readingOf } from './paths.js';
 import { malformed, parseQuery, type Query } from './soql.js';
 import type { Table } from './table.js';
 
@@ -29,12 +30,33 @@ function compoundReader(definition: Definition, name: string): [string, (values:
 }
 
 /** Gives rows the form that the REST API does. `base` is the API's path, with its version. */
-export function projection(definition: Definition, names: string[] | undefined, base: string): (row: Values) => object {
-  const readers = (names ?? definition.columns.map(({ name }) => name)).map((name) => {
+export function projection(
+  catalogue: Catalogue,
+  definition: Definition,
+  names: string[] | undefined,
+  base: string,
+): (row: Values) => object {
+  const own: string[] = [];
+  const ofParents = new Map<string, string[]>();
+  for (const path of names ?? definition.columns.map(({ name }) => name)) {
+    const [name = '', ...rest] = path.split('.');
+    if (rest.length === 0) own.push(name);
+    else ofParents.set(name.toLowerCase(), [...(ofParents.get(name.toLowerCase()) ?? []), rest.join('.')]);
+  }
+  const readers = own.map((name): readonly [string, (values: Values) => unknown] => {
     const column = definition.findColumn(name);
     if (!column) return compoundReader(definition, name);
-    return [column.name, (values: Values) => restValue(column, values[column.name])] as const;
+    return [column.name, (values: Values) => restValue(column, values[column.name])];
   });
+  for (const [name, paths] of ofParents) {
+    const parent = parentNamed(catalogue, definition, name);
+    const project = projection(catalogue, parent.table.definition, paths, base);
+    const read = (values: Values): unknown => {
+      const row = parent.of(values);
+      return row ? project(row) : null;
+    };
+    readers.push([parent.relationship, read]);
+  }
   if (new Set(readers.map(([name]) => name)).size < readers.length) throw malformed('duplicate field selected');
   return (values) => {
     const url = `${base}/sobjects/${definition.name}/${values.Id}`;
@@ -58,10 +80,11 @@ function* candidates(table: Table, { where }: Query): Iterable<number> {
   for (let index = first; index < table.size; index++) yield index;
 }
 
-function matchingRows(table: Table, query: Query, withDeleted: boolean): number[] {
-  const matches = compile(query.where, table.definition);
-  const order = query.order.map(({ field, descending }) => ({ column: table.definition.column(field), descending }));
-  const isInIdOrder = order.length === 0 || (order[0]!.column.name === 'Id' && !order[0]!.descending);
+function matchingRows(catalogue: Catalogue, table: Table, query: Query, withDeleted: boolean): number[] {
+  const reading = (path: string): Reading => readingOf(catalogue, table.definition, path);
+  const matches = compile(query.where, { reading });
+  const order = query.order.map(({ field, descending }) => ({ ...reading(field), field, descending }));
+  const isInIdOrder = order.length === 0 || (order[0]!.field.toLowerCase() === 'id' && !order[0]!.descending);
   const { offset = 0, limit = Infinity } = query;
   const found: number[] = [];
   for (const index of candidates(table, query)) {
@@ -69,8 +92,8 @@ function matchingRows(table: Table, query: Query, withDeleted: boolean): number[
     const values = table.visible(index);
     if (values && (withDeleted || !values.IsDeleted) && matches(values)) found.push(index);
   }
-  for (const { column, descending } of isInIdOrder ? [] : order.reverse()) {
-    const keys = new Map(found.map((index) => [index, comparable(column, table.visible(index)![column.name])]));
+  for (const { column, read, descending } of isInIdOrder ? [] : order.reverse()) {
+    const keys = new Map(found.map((index) => [index, comparable(column, read(table.visible(index)!))]));
     found.sort((a, b) => {
       const [x, y] = [keys.get(a)!, keys.get(b)!] as Value[];
       return x === y ? 0 : x === null ? -1 : y === null ? 1 : x! < y! !== descending ? -1 : 1;
@@ -104,10 +127,10 @@ export class Queries {
     if (definition.kind === 'event' || (definition.kind === 'tooling') !== options.tooling) {
       throw new ApiError('INVALID_TYPE', `sObject type '${query.object}' is not supported.`);
     }
-    const rows = matchingRows(table, query, options.withDeleted);
+    const rows = matchingRows(this.catalogue, table, query, options.withDeleted);
     if (query.select[0] === 'COUNT()') return { totalSize: rows.length, done: true, records: [] };
 
-    const project = projection(definition, query.select, options.base);
+    const project = projection(this.catalogue, definition, query.select, options.base);
     const longTexts = query.select.filter((name) => definition.findColumn(name)?.type === 'longtext');
     const askedSize = longTexts.length > 1 ? 200 : Math.max(200, options.batchSize ?? Infinity);
     const pageSize = Math.min(askedSize, this.world.behaviour.queryPageSize);

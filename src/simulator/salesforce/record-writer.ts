@@ -2,10 +2,11 @@ import { bytesOf } from '../ledger.js';
 import type { World } from '../world.js';
 import { ApiError, notFound } from './api-error.js';
 import type { ChangeCapture, ChangeOptions, RowChange } from './change-capture.js';
-import type { Definition, Values } from './definition.js';
+import { keyOf, type Definition, type Values } from './definition.js';
 import type { Org } from './org.js';
 import type { Operation } from './push-topic.js';
-import { checkedChanges, checkedValues, fillDefaults } from './values.js';
+import type { Table } from './table.js';
+import { checkedChanges, checkedValues, fillDefaults, notWritable } from './values.js';
 
 export interface Change {
   operation: Operation;
@@ -18,6 +19,17 @@ export interface Change {
 function withFullName(definition: Definition, values: Values): Values {
   if (definition.isPerson(values)) values.Name = [values.FirstName, values.LastName].filter(Boolean).join(' ');
   return values;
+}
+
+function checkUnique(table: Table, changes: Values, ids: string[]): void {
+  for (const column of table.definition.columns) {
+    const key = column.unique ? keyOf(column, changes[column.name]) : '';
+    const twin =
+      key && [...table.idsWith(column, key), ...ids].find((id) => table.indexOf(id) !== table.indexOf(ids[0]!));
+    if (!twin) continue;
+    const message = `duplicate value found: ${column.name} duplicates value on record with id: ${twin}`;
+    throw new ApiError('DUPLICATE_VALUE', message, [column.name]);
+  }
 }
 
 export function everyColumn(definition: Definition, values: Values): Values {
@@ -41,6 +53,9 @@ export class RecordWriter {
     if (definition.kind === 'event') throw new ApiError('INVALID_TYPE', `${definition.name} has no records`);
     const isNew = operation === 'CREATE';
     const changes = isNew ? checkedValues(definition, fields) : checkedChanges(definition, fields);
+    const fixed = !isNew && definition.columns.find(({ name, createOnly }) => createOnly && name in changes);
+    if (fixed) throw notWritable(fixed);
+    checkUnique(table, changes, ids);
     const stamps = this.stamps(isNew);
     if (options.keepModifiedDate && !isNew) delete stamps.LastModifiedDate;
     const rows = ids.map((id): RowChange => {

@@ -7,7 +7,6 @@ import { ApiError, notFound } from './api-error.js';
 import type { Definition } from './definition.js';
 import { checkGenericPayload, type Org } from './org.js';
 
-const mostRecords = 200;
 const mostEventBytes = 1 << 20;
 
 export interface WriteContext {
@@ -20,41 +19,43 @@ export function objectIn(value: unknown): Record<string, unknown> {
   return value;
 }
 
-function listIn(value: unknown, name: string): unknown[] {
+export function listIn(value: unknown, name: string): unknown[] {
   const list = objectIn(value)[name];
   if (!Array.isArray(list)) throw new ApiError('JSON_PARSER_ERROR', `The request has no list named ${name}`);
   return list;
 }
 
-function attempt<T>(work: () => T): T | ApiError {
-  try {
-    return work();
-  } catch (error) {
-    // A value of the wrong JSON type fails the whole request.
-    if (error instanceof ApiError && error.errorCode !== 'JSON_PARSER_ERROR') return error;
-    throw error;
+/** Fails the row at `index` of a request, if a scripted fault says so. */
+export function strike({ fault }: WriteContext, index: number): void {
+  const scripted = fault?.eventError;
+  if (scripted && scripted.indexes?.includes(index) !== false) {
+    throw new ApiError(scripted.code, scripted.message ?? scripted.code);
   }
 }
 
-/** Checks one record or event, and returns the work that saves it. */
-export function prepareInsert(
+export function insertOne(
   org: Org,
   definition: Definition,
   record: Record<string, unknown>,
-  { origin, fault }: WriteContext,
-  index = 0,
+  context: WriteContext,
+): object {
+  if (definition.kind === 'event') return prepareEvent(org, definition, record, context, 0)();
+  return { id: org.create(definition.name, record, { origin: context.origin }), success: true, errors: [] };
+}
+
+/** Checks one event, and returns the work that publishes it. */
+export function prepareEvent(
+  org: Org,
+  definition: Definition,
+  record: Record<string, unknown>,
+  context: WriteContext,
+  index: number,
 ): () => object {
-  if (definition.kind !== 'event') {
-    return () => ({ id: org.create(definition.name, record, { origin }), success: true, errors: [] });
-  }
   const fields = org.eventFields(definition, record);
   const bytes = Object.values(fields).reduce<number>((sum, value) => sum + String(value).length, 0);
   if (bytes > mostEventBytes) throw new ApiError('LIMIT_EXCEEDED', 'The event message exceeds the 1 MB size limit');
   return () => {
-    const scripted = fault?.eventError;
-    if (scripted && scripted.indexes?.includes(index) !== false) {
-      throw new ApiError(scripted.code, scripted.message ?? scripted.code);
-    }
+    strike(context, index);
     if (!org.allocations.publishes.take()) {
       const message = 'The number of platform event messages published from an external app exceeded the hourly limit.';
       throw new ApiError('LIMIT_EXCEEDED', message);
@@ -64,25 +65,6 @@ export function prepareInsert(
     const errors = [{ statusCode: 'OPERATION_ENQUEUED', message: eventId, fields: [] }];
     return { id: `${definition.keyPrefix}xx0000000001AAA`, success: true, errors };
   };
-}
-
-/** `allOrNone` has no effect, as with events that are defined to publish immediately. */
-export function insertMany(org: Org, body: unknown, context: WriteContext): object[] {
-  const records = listIn(body, 'records').map(objectIn);
-  if (records.length > mostRecords) {
-    throw new ApiError('EXCEEDED_ID_LIMIT', `record limit reached. cannot submit more than ${mostRecords} records`);
-  }
-  const prepared = records.map((record, index) => {
-    const { definition } = org.catalogue.table(String(objectIn(record.attributes).type));
-    return attempt(() => prepareInsert(org, definition, record, context, index));
-  });
-  return prepared
-    .map((save) => (save instanceof ApiError ? save : attempt(save)))
-    .map((result) => {
-      if (!(result instanceof ApiError)) return result;
-      const { errorCode: statusCode, message, fields } = result;
-      return { success: false, errors: [{ statusCode, message, fields }] };
-    });
 }
 
 export function pushGeneric(world: World, org: Org, channel: string, body: unknown): object[] {

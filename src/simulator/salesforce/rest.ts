@@ -4,11 +4,12 @@ import type { Reply, Request, Route, Service } from '../server/exchange.js';
 import type { World } from '../world.js';
 import { ApiError, notFound } from './api-error.js';
 import type { Schema, Schemas } from './avro.js';
+import { Collections } from './collections.js';
 import type { Definition } from './definition.js';
 import { describe, describeChangeEvent, summarise, summariseChangeEvent } from './describe.js';
 import type { Org } from './org.js';
 import { projection, Queries } from './queries.js';
-import { insertMany, insertMetadata, objectIn, prepareInsert, pushGeneric } from './rest-writes.js';
+import { insertMetadata, insertOne, objectIn, pushGeneric } from './rest-writes.js';
 import type { WriteContext } from './rest-writes.js';
 import type { AccessTokens } from './tokens.js';
 
@@ -31,7 +32,10 @@ export class RestApi implements Service {
 
   // prettier-ignore
   private readonly endpoints: Endpoint[] = [
-    [/^POST \/composite\/sobjects$/, 'publish', (context) => insertMany(this.org, context.body, context)],
+    [/^POST \/composite\/sobjects$/, 'publish', (context) => this.collections(context).insert(context.body)],
+    [/^PATCH \/composite\/sobjects$/, 'record', (context) => this.collections(context).update(context.body)],
+    [/^PATCH \/composite\/sobjects\/(\w+)\/(\w+)$/, 'record', (context, name, key) => this.collections(context).upsert(context.body, name, key)],
+    [/^DELETE \/composite\/sobjects$/, 'record', (context) => this.collections(context).delete(context.request.query.get('ids') ?? '')],
     [/^GET \/limits$/, 'limits', () => this.limits()],
     [/^GET \/(query|queryAll)$/, 'query', (context, verb) => this.query(context, verb)],
     [/^GET \/(?:query|queryAll)\/([\w-]+)$/, 'query', (_, locator) => this.queries.more(locator)],
@@ -73,7 +77,7 @@ export class RestApi implements Service {
     const client = /client=([^,;\s]+)/.exec(String(request.headers['sforce-call-options']))?.[1];
     const origin = `com/salesforce/api/rest/${version}${client ? `;client=${client}` : ''}`;
     return {
-      kind: `rest.${kind}`,
+      kind: `rest.${kind === 'publish' && this.holdsRecords(request) ? 'record' : kind}`,
       answer: (fault) =>
         this.answer(request, status, () => {
           if (Number(version) <= 30) throw new ApiError('UNSUPPORTED_API_VERSION', 'This version is retired', [], 410);
@@ -106,6 +110,15 @@ export class RestApi implements Service {
       const { message, errorCode, fields } = error;
       return jsonReply(error.status, [{ message, errorCode, fields: fields.length ? fields : undefined }], headers);
     }
+  }
+
+  /** One resource both publishes events and creates records. */
+  private holdsRecords({ body }: Request): boolean {
+    return this.org.catalogue.find(/"type":\s*"(\w+)"/.exec(body)?.[1] ?? '')?.definition.kind === 'object';
+  }
+
+  private collections(context: Context): Collections {
+    return new Collections(this.org, context);
   }
 
   private definition(name: string): Definition {
@@ -164,11 +177,16 @@ export class RestApi implements Service {
   }
 
   private insert(context: Context, name: string): object {
-    return prepareInsert(this.org, this.definition(name), objectIn(context.body), context)();
+    return insertOne(this.org, this.definition(name), objectIn(context.body), context);
   }
 
   private retrieve({ request, base }: Context, name: string, id: string): object {
-    const project = projection(this.definition(name), request.query.get('fields')?.split(','), base);
+    const project = projection(
+      this.org.catalogue,
+      this.definition(name),
+      request.query.get('fields')?.split(','),
+      base,
+    );
     const table = this.org.catalogue.table(name);
     const row = table.visible(table.indexOf(id));
     if (!row || row.IsDeleted) throw notFound();

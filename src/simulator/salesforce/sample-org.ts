@@ -3,6 +3,9 @@ import type { Field } from './definition.js';
 import type { Org } from './org.js';
 
 const flag = (name: string): Field => ({ name, type: 'boolean', defaultValue: true });
+const externalId = (name: string): Field => ({ name, type: 'string', length: 40, externalId: true, unique: true });
+const accountId: Field = { name: 'AccountId', type: 'reference', referenceTo: 'Account' };
+const ownerId: Field = { name: 'OwnerId', type: 'reference', referenceTo: 'User', required: true };
 
 function defineSetupObjects({ catalogue }: Org): void {
   const pushTopic: Field[] = [
@@ -31,18 +34,23 @@ function defineSetupObjects({ catalogue }: Org): void {
     { name: 'FilterExpression', type: 'longtext' },
     { name: 'EnrichedFields', type: 'longtext' },
   ];
+  const user: Field[] = [
+    { name: 'Username', type: 'string', externalId: true },
+    { name: 'Name', type: 'string' },
+    { name: 'Email', type: 'email', externalId: true },
+  ];
   catalogue.define('PushTopic', 'setup', pushTopic, '0IF');
   catalogue.define('StreamingChannel', 'setup', streamingChannel, '0M6');
   catalogue.define('PlatformEventChannel', 'tooling', channel, '0YL');
   catalogue.define('PlatformEventChannelMember', 'tooling', member, '0v8');
   catalogue.define('Organization', 'setup', [{ name: 'Name', type: 'string' }], '00D');
-  catalogue.define('User', 'setup', [{ name: 'Username', type: 'string' }], '005');
+  catalogue.define('User', 'setup', user, '005');
 }
 
 const account: Field[] = [
   { name: 'Name', type: 'string', required: true },
   { name: 'Type', type: 'picklist' },
-  { name: 'ParentId', type: 'reference' },
+  { name: 'ParentId', type: 'reference', referenceTo: 'Account' },
   { name: 'BillingAddress', type: 'address' },
   { name: 'ShippingAddress', type: 'address' },
   { name: 'Phone', type: 'phone' },
@@ -56,7 +64,7 @@ const account: Field[] = [
   { name: 'Rating', type: 'picklist' },
 ];
 const contact: Field[] = [
-  { name: 'AccountId', type: 'reference' },
+  accountId,
   { name: 'Name', type: 'personName' },
   { name: 'MailingAddress', type: 'address' },
   { name: 'Phone', type: 'phone' },
@@ -66,7 +74,7 @@ const contact: Field[] = [
   { name: 'Description', type: 'longtext', length: 32_000 },
 ];
 const opportunity: Field[] = [
-  { name: 'AccountId', type: 'reference' },
+  accountId,
   { name: 'Name', type: 'string', length: 120, required: true },
   { name: 'StageName', type: 'picklist', defaultValue: 'Prospecting' },
   { name: 'Amount', type: 'currency' },
@@ -75,7 +83,7 @@ const opportunity: Field[] = [
   { name: 'Description', type: 'longtext', length: 32_000 },
 ];
 const supportCase: Field[] = [
-  { name: 'AccountId', type: 'reference' },
+  accountId,
   { name: 'Subject', type: 'string' },
   { name: 'Status', type: 'picklist', defaultValue: 'New' },
   { name: 'Priority', type: 'picklist' },
@@ -107,6 +115,16 @@ const order: Field[] = [
   { name: 'Placed__c', type: 'datetime' },
   { name: 'Rush__c', type: 'boolean' },
 ];
+const orderRecord: Field[] = [
+  { name: 'Name', type: 'string', length: 80 },
+  ownerId,
+  externalId('Order_Number__c'),
+  { name: 'Account__c', type: 'reference', referenceTo: 'Account' },
+  { name: 'Status__c', type: 'picklist', defaultValue: 'New' },
+  { name: 'Amount__c', type: 'currency', precision: 18, scale: 2 },
+  { name: 'Due__c', type: 'date' },
+  { name: 'Note__c', type: 'string' },
+];
 const lowInk: Field[] = [
   { name: 'Model__c', type: 'string' },
   { name: 'Level__c', type: 'double' },
@@ -115,17 +133,21 @@ const lowInk: Field[] = [
 /** What every simulated org starts with. It has no business records. */
 export function furnish(org: Org): void {
   defineSetupObjects(org);
-  org.define('Account', account, { keyPrefix: '001' });
-  org.define('Contact', contact, { keyPrefix: '003' });
-  org.define('Opportunity', opportunity, { keyPrefix: '006' });
-  org.define('Case', supportCase, { keyPrefix: '500' });
-  org.define('Lead', lead, { keyPrefix: '00Q', capture: false });
+  org.define('Account', [...account, ownerId, externalId('External_Id__c')], { keyPrefix: '001' });
+  org.define('Contact', [...contact, ownerId, externalId('External_Id__c')], { keyPrefix: '003' });
+  org.define('Opportunity', [...opportunity, ownerId], { keyPrefix: '006' });
+  org.define('Case', [...supportCase, ownerId], { keyPrefix: '500' });
+  org.define('Lead', [...lead, ownerId], { keyPrefix: '00Q', capture: false });
   org.define('Store__c', store);
   org.define('Order__e', order);
   org.define('Low_Ink__e', lowInk);
 
   org.seed('Organization', 1, () => ({ Id: org.id, Name: 'Simulated Org' }));
-  org.seed('User', 1, () => ({ Username: salesforceAccount.username }));
+  const users = [
+    { Name: 'Integration User', Username: salesforceAccount.username },
+    { Name: 'Sales User', Username: 'sales@simulator.example' },
+  ];
+  org.seed('User', users.length, (index) => ({ ...users[index], Email: users[index]!.Username }));
   const Query = 'SELECT Id, Name, Phone, Industry, BillingCity FROM Account';
   org.create('PushTopic', { Name: 'Accounts', Query, ApiVersion: 68 });
   org.create('StreamingChannel', { Name: '/u/alerts' });
@@ -135,4 +157,8 @@ export function furnish(org: Org): void {
   org.createChannel('/data/Sales__chn');
   org.addToChannel('Sales__chn', 'Account', { enrichedFields: ['Industry'] });
   org.addToChannel('Sales__chn', 'Opportunity', { enrichedFields: ['StageName'] });
+
+  // Stored journals hold the key prefixes above, and channel members with the ids that come next. Add only below.
+  org.catalogue.table('PlatformEventChannelMember').size = 100;
+  org.define('Order__c', orderRecord, { keyPrefix: 'a0O' });
 }

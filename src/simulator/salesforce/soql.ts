@@ -1,4 +1,4 @@
-/** The part of SOQL that needs no relationships or aggregates. */
+/** The part of SOQL that needs no sub-queries or aggregates. */
 import { ApiError } from './api-error.js';
 
 export interface Literal {

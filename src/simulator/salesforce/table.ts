@@ -1,6 +1,6 @@
 import { dayMs } from '../clock.js';
 import type { World } from '../world.js';
-import type { Definition, Values } from './definition.js';
+import { keyOf, type Column, type Definition, type Values } from './definition.js';
 
 const recycleBinMs = 15 * dayMs;
 
@@ -24,6 +24,8 @@ export class Table {
   size = 0;
   private readonly rows = new Map<number, Row>();
   private readonly seeds: { first: number; count: number; make: (index: number) => Values }[] = [];
+  /** Rows by external id or unique value. A column gets its index when it is first searched. */
+  private readonly indexes = new Map<Column, Map<string, Set<number>>>();
   private readonly checksum: string;
 
   constructor(
@@ -66,7 +68,22 @@ export class Table {
     );
   }
 
+  /** The records that are not deleted and have this key, as `keyOf` gives it. */
+  idsWith(column: Column, key: string): string[] {
+    if (!this.indexes.has(column)) {
+      this.indexes.set(column, new Map());
+      for (let index = 0; index < this.size; index++) this.note(column, index, this.current(index) ?? {});
+    }
+    return [...(this.indexes.get(column)!.get(key) ?? [])]
+      .filter((index) => {
+        const values = this.current(index);
+        return values && !values.IsDeleted && keyOf(column, values[column.name]) === key;
+      })
+      .map((index) => this.idAt(index));
+  }
+
   write(index: number, values: Values): void {
+    for (const column of this.indexes.keys()) this.note(column, index, values);
     const lagMs = this.definition.kind === 'object' ? this.world.behaviour.queryLagMs : 0;
     const earlier = lagMs ? this.rowAt(index) : undefined;
     // No query can see a state before the one that is visible now.
@@ -80,12 +97,22 @@ export class Table {
   seed(count: number, make: (index: number) => Values): void {
     this.seeds.push({ first: this.size, count, make });
     this.size += count;
+    this.indexes.clear();
   }
 
   emptyRecycleBin(): void {
     for (const [index, { values }] of this.rows) {
       if (values.IsDeleted) this.write(index, { IsDeleted: true, SystemModstamp: new Date(0).toISOString() });
     }
+  }
+
+  /** Earlier values stay in the index, so `idsWith` checks each row that it finds. */
+  private note(column: Column, index: number, values: Values): void {
+    const [rows, key] = [this.indexes.get(column)!, keyOf(column, values[column.name])];
+    if (key === '') return;
+    const known = rows.get(key);
+    if (!known) rows.set(key, new Set([index]));
+    else known.add(index);
   }
 
   private visibleFrom(row: Row | undefined): Row | undefined {

@@ -50,16 +50,18 @@ function missing(names: string[]): ApiError {
   return new ApiError('REQUIRED_FIELD_MISSING', `Required fields are missing: [${names.join(', ')}]`, names);
 }
 
+export function notWritable({ name }: Column): ApiError {
+  const message = `Unable to create/update fields: ${name}. Please check the security settings of this field.`;
+  return new ApiError('INVALID_FIELD_FOR_INSERT_UPDATE', message, [name]);
+}
+
 /** The given fields under their true names. */
 export function checkedChanges(definition: Definition, given: Record<string, unknown>): Values {
   const values: Values = {};
   for (const name in given) {
     if (name === 'attributes' || given[name] === undefined) continue;
     const column = definition.column(name);
-    if (column.readOnly) {
-      const message = `Unable to create/update fields: ${column.name}. Please check the security settings of this field.`;
-      throw new ApiError('INVALID_FIELD_FOR_INSERT_UPDATE', message, [column.name]);
-    }
+    if (column.readOnly) throw notWritable(column);
     values[column.name] = checkedValue(column, given[name]);
     if (column.required && values[column.name] === null) throw missing([column.name]);
   }
