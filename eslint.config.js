@@ -12,7 +12,7 @@ function layer(folder, forbidden) {
 }
 
 module.exports = typescript.config(
-  { ignores: ['dist', 'resources/editor.js', '.demo', 'test-output'] },
+  { ignores: ['dist', 'resources', '.demo', 'test-output'] },
   js.configs.recommended,
   { files: ['**/*.js'], languageOptions: { sourceType: 'commonjs', globals: globals.node } },
   { files: ['test/**/*.js'], languageOptions: { globals: globals.mocha } },

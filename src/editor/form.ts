@@ -24,8 +24,26 @@ function read(field: JQuery): unknown {
 
 /** A property as the node's open dialog has it, or else as saved. Validators run in both situations. */
 export function currentValue(node: EditorNode, property: string): unknown {
-  const field = $(fieldId(node, property));
-  return field.closest('.sfb-form').data('node') === node.id ? read(field) : node[property];
+  const form = openForm(node);
+  return form ? form.value(property) : node[property];
+}
+
+export function openForm(node: EditorNode): Form | undefined {
+  const form = $(fieldId(node, 'name')).closest('.sfb-form').data('form') as Form | undefined;
+  return form?.node.id === node.id ? form : undefined;
+}
+
+/** The first click often changes the layout, and the second must not land on whatever has moved under the pointer. */
+function guardDoubleClicks(root: HTMLElement): void {
+  let first: EventTarget | null = null;
+  const guard = (event: MouseEvent): void => {
+    if (event.detail === 1) first = event.target;
+    if (event.detail < 2 || (event.target === first && !$(event.target as HTMLElement).closest('button').length))
+      return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  for (const type of ['mousedown', 'click'] as const) root.addEventListener(type, guard, { capture: true });
 }
 
 export class Form {
@@ -33,7 +51,8 @@ export class Form {
 
   /** Fills in the defaults of missing properties, and wires each `data-show-when="property=value value"`. */
   constructor(readonly node: EditorNode) {
-    this.root = $(fieldId(node, 'name')).closest('.sfb-form').data('node', node.id);
+    this.root = $(fieldId(node, 'name')).closest('.sfb-form').data('form', this);
+    this.root.each((_index, root) => guardDoubleClicks(root));
     for (const [property, { value, type }] of Object.entries(node._def.defaults)) {
       if (!type) this.showSaved(this.field(property), node[property], value);
     }
@@ -45,7 +64,7 @@ export class Form {
 
   /** Also under another dialog, where it is out of the page. Only closing it makes jQuery drop its data. */
   get isOpen(): boolean {
-    return this.root.data('node') !== undefined;
+    return this.root.data('form') !== undefined;
   }
 
   part(selector: string): JQuery {
@@ -109,6 +128,9 @@ export class Form {
   typed(property: string): void {
     const typeField = this.field(`${property}Type`);
     this.field(property).typedInput({ default: 'str', types: ['str', 'msg', 'env'], typeField });
+    // The widget passes its text on only when it loses the focus.
+    const shown = this.field(property).next().find('.red-ui-typedInput-input');
+    shown.on('input', () => shown.trigger('change'));
   }
 
   /** A list or tick box cannot hold `${VAR}` by itself, and saving would then overwrite it. */

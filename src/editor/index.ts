@@ -1,5 +1,6 @@
 /** What the nodes' HTML files use, as the global `salesforceBoomi`. */
 import { addressIn } from './boomi/topics.js';
+import { addTriangle, markFields, watchForProblems } from './checks/marks.js';
 import { addConnectionTest } from './connection-test.js';
 import { boomiEnvironment } from './dialogs/boomi-environment.js';
 import { boomiIn } from './dialogs/boomi-in.js';
@@ -8,7 +9,7 @@ import { salesforceIn, saveSalesforceIn } from './dialogs/salesforce-in.js';
 import { salesforceOrg } from './dialogs/salesforce-org.js';
 import { salesforceOut } from './dialogs/salesforce-out.js';
 import formStyles from './form.css';
-import { Form } from './form.js';
+import { Form, openForm } from './form.js';
 import pickerStyles from './picker.css';
 import { forgetCatalogue } from './salesforce/catalogue.js';
 import { watchStartChanges } from './salesforce/start-changes.js';
@@ -24,6 +25,8 @@ let sidebar: Sidebar | undefined;
 function dialog(prepare: (node: EditorNode) => unknown): (this: EditorNode) => void {
   return function () {
     prepare(this);
+    const form = openForm(this);
+    if (form) markFields(form);
   };
 }
 
@@ -31,6 +34,7 @@ function dialog(prepare: (node: EditorNode) => unknown): (this: EditorNode) => v
 if (!window.salesforceBoomi) {
   element('style', '', formStyles + pickerStyles + sidebarStyles).appendTo(document.head);
   RED.events.on('registry:node-type-added', completeTemplate);
+  RED.events.on('registry:node-type-added', addTriangle);
   window.salesforceBoomi = {
     validators,
     boomiAccount: (url: unknown) => addressIn(url)?.account,
@@ -51,12 +55,14 @@ if (!window.salesforceBoomi) {
     addToEditor(): void {
       sidebar = new Sidebar();
       watchStartChanges('on');
+      watchForProblems('on');
       // A deploy can create and change PushTopics.
       RED.events.on('deploy', forgetCatalogue);
     },
     removeFromEditor(): void {
       sidebar?.remove();
       watchStartChanges('off');
+      watchForProblems('off');
       RED.events.off('deploy', forgetCatalogue);
     },
   };

@@ -1,5 +1,12 @@
 /** The parts of the Node-RED editor that this package uses. The community typings lack most of them. */
 
+interface NodeDefinition {
+  category: string;
+  defaults: Record<string, { value?: unknown; type?: string; validate?: (this: EditorNode) => true | string[] }>;
+  credentials?: Record<string, { type: string }>;
+  set?: { module: string };
+}
+
 interface EditorNode {
   id: string;
   type: string;
@@ -8,11 +15,7 @@ interface EditorNode {
   z?: string;
   /** Absent until the node's dialog has been opened. `has_<name>` marks a password that only the runtime holds. */
   credentials?: Record<string, unknown>;
-  _def: {
-    category: string;
-    defaults: Record<string, { value?: unknown; type?: string }>;
-    credentials?: Record<string, { type: string }>;
-  };
+  _def: NodeDefinition;
   [property: string]: unknown;
 }
 
@@ -30,18 +33,30 @@ declare const RED: {
   notify(content: JQuery, options: NotificationOptions): { close(): void };
   actions: { add(name: string, run: () => void): void; remove(name: string): void };
   clipboard: { copyText(text: string, element: JQuery, messageKey: string): void };
+  editor: { validateNode(node: EditorNode): boolean };
   events: Record<'on' | 'off', (name: string, listener: (subject: string) => void) => void>;
   nodes: {
-    getType(type: string): { category: string; set?: { module: string } };
+    getType(type: string): NodeDefinition;
+    eachNode(visit: (node: EditorNode) => void): void;
+    eachConfig(visit: (node: EditorNode) => void): void;
+    workspace(id: string): { disabled?: boolean } | undefined;
     node(id: string): EditorNode | undefined;
     filterNodes(filter: { type: string }): EditorNode[];
     subflow(id: string): { name: string } | undefined;
   };
   settings: { apiRootUrl?: string; httpNodeRoot?: string };
-  sidebar: { addTab(tab: Record<string, unknown>): void; removeTab(id: string): void; show(id: string): void };
+  sidebar: {
+    addTab(tab: Record<string, unknown>): void;
+    removeTab(id: string): void;
+    show(id: string): void;
+    config: { refresh(): void };
+  };
   user: { hasPermission(permission: string): boolean };
-  utils: { getNodeLabel(node: EditorNode, fallback: string): string };
-  view: { reveal(id: string): void };
+  utils: {
+    getNodeLabel(node: EditorNode, fallback: string): string;
+    validatePropertyExpression(path: string): boolean;
+  };
+  view: { reveal(id: string): void; redraw(): void };
 };
 
 interface JQuery {

@@ -7,12 +7,14 @@
  */
 import acknowledgement from './rows/acknowledgement.html';
 import failures from './rows/failures.html';
+import keep from './rows/keep.html';
 import name from './rows/name.html';
 import network from './rows/network.html';
+import store from './rows/store.html';
 import { commonKey, packageName } from './text.js';
 import { element, icon } from './widgets.js';
 
-const sharedRows: Record<string, string> = { acknowledgement, failures, name, network };
+const sharedRows: Record<string, string> = { acknowledgement, failures, keep, name, network, store };
 
 function withLabels(markup: string): JQuery {
   const holder = element('div').html(markup);

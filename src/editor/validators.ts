@@ -1,9 +1,8 @@
-/** Each gives `true` or a reason. Node-RED shows reasons as HTML, so they never quote what the user typed. */
-import { parseTopicUrl } from '../boomi/topic-url.js';
-import { parseChannel } from '../salesforce/channel.js';
-import { parseLoginUrl } from '../salesforce/auth/login-url.js';
+/**
+ * For single properties of a type that `checks/problems.ts` does not cover. Each gives `true` or a reason. Node-RED
+ * shows reasons as HTML, so they never quote what the user typed.
+ */
 import { currentValue } from './form.js';
-import { knownProblems, savedPushTopic } from './salesforce/push-topic-definition.js';
 import { common } from './text.js';
 
 /** Node-RED passes a reason on only from a function of two parameters. */
@@ -15,15 +14,6 @@ function validator(reason: string, isValid: (value: string, node: EditorNode) =>
     const given = typeof value === 'string' || typeof value === 'number' ? String(value).trim() : '';
     return isValid(given === '_ADD_' ? '' : given, this) || common(`invalid.${reason}`);
   };
-}
-
-function parses(parse: (typed: string) => unknown, typed: string): boolean {
-  try {
-    parse(typed);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 /** Empty means the default. */
@@ -38,17 +28,3 @@ export function requiredWhen(property: string, ...values: string[]): Validator {
     return value !== '' || !values.includes(String(other));
   });
 }
-
-export const loginUrl = validator('url', (value) => parses(parseLoginUrl, value));
-
-export const topicUrl = validator('url', (value) => parses(parseTopicUrl, value));
-
-export const channel = validator('channel', (value, node) => {
-  if ((currentValue(node, 'channelType') || 'str') !== 'str') return value !== '';
-  return value === '' ? savedPushTopic(node) !== undefined : parses(parseChannel, value);
-});
-
-export const pushTopic = validator('pushTopic', (_value, node) => {
-  const definition = savedPushTopic(node);
-  return !definition || knownProblems(definition).length === 0;
-});

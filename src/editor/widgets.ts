@@ -57,10 +57,19 @@ export function notifyFailure(error: unknown): void {
   });
 }
 
-/** Resolves with whether the user agreed. */
-export function confirm(content: JQuery, yes: string, no = common('cancel')): Promise<boolean> {
+/** Resolves with whether the user agreed. While `objection` gives one, it is shown and the question stays open. */
+export function confirm(
+  content: JQuery,
+  yes: string,
+  no = common('cancel'),
+  objection: () => string | undefined = () => undefined,
+): Promise<boolean> {
+  const problemPlace = element('div');
+  content.on('input change', () => problemPlace.empty());
   return new Promise((resolve) => {
     const answer = (agreed: boolean) => (): void => {
+      const problem = agreed && objection();
+      if (problem) return void problemPlace.empty().append(note('error', problem)).appendTo(content);
       notification.close();
       resolve(agreed);
     };

@@ -1,13 +1,22 @@
-/** Reads a node's saved properties and credentials. A missing one takes its default; a bad one is a SettingError. */
-import type { NodeAPI } from 'node-red';
+/**
+ * Reads a node's saved properties and credentials. A missing one takes its default; a bad one is a SettingError. The
+ * editor uses this file too, so it imports nothing from Node.js or Node-RED.
+ */
 import { SettingError } from '../core/faults.js';
+
+interface NodeAPI {
+  nodes: { getNode(id: string): unknown };
+}
+
+/** No fault in the editor, which does not know the variables. */
+export class UnsetVariable extends SettingError {}
 
 /** Trimmed text, or '' when absent. Node-RED leaves an unset `${VAR}` as it is, which must not pass for a value. */
 export function text(value: unknown, label: string): string {
   const given = typeof value === 'string' || typeof value === 'number' ? String(value).trim() : '';
   const variable = /^\$\{([^}]+)\}$/.exec(given)?.[1];
   if (variable !== undefined)
-    throw new SettingError(`${label} uses the environment variable ${variable}, which is not set.`);
+    throw new UnsetVariable(`${label} uses the environment variable ${variable}, which is not set.`);
   return given;
 }
 

@@ -117,6 +117,10 @@ export function positionName(channel: Channel): string {
   return channel.name.toLowerCase();
 }
 
+export function hasRecords(kind: ChannelKind): boolean {
+  return kind === 'change' || kind === 'pushTopic';
+}
+
 export function pubsubCarries(channel: Channel): boolean {
   return channel.kind === 'platformEvent' || channel.kind === 'change';
 }

@@ -62,7 +62,7 @@ class Editor {
       const typed = field.locator('xpath=following-sibling::div[1]').locator('.red-ui-typedInput-input');
       if (typeof value === 'boolean') await field.setChecked(value);
       else if ((await field.evaluate((element) => element.tagName)) === 'SELECT') await field.selectOption(value);
-      else if (await typed.count()) await typed.fill(value).then(() => typed.blur());
+      else if (await typed.count()) await typed.fill(value);
       else await field.fill(value);
     }
   }
@@ -161,6 +161,22 @@ class Editor {
     return (await this.nodes()).find((node) => node.id === id);
   }
 
+  /** The reasons behind a node's warning triangle. */
+  async problems(id) {
+    const { valid, validationErrors } = await this.page.evaluate((given) => {
+      const node = RED.nodes.node(given);
+      return { valid: node.valid, validationErrors: node.validationErrors };
+    }, id);
+    assert.equal(valid, validationErrors.length === 0);
+    return validationErrors.map((reason) => reason.replaceAll('\n', ' '));
+  }
+
+  /** Waits until a node has a warning triangle for this reason. */
+  marks(id, reason) {
+    const isMarked = async () => (await this.problems(id)).some((problem) => reason.test(problem));
+    return this.red.until(isMarked, `${id} to be marked with ${reason}`);
+  }
+
   /** Kept only when SCREENSHOTS names a folder. */
   async screenshot(name, target = this.dialog) {
     if (process.env.SCREENSHOTS) await target.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}.png`) });
@@ -193,7 +209,7 @@ async function openEditor(red, { user, clock, ...pageOptions } = {}) {
     assert.deepEqual(errors, []);
   });
   const colorScheme = process.env.COLOR_SCHEME ?? 'light';
-  const viewport = { width: 1440, height: 1000 };
+  const viewport = { width: 1280, height: 720 };
   const permissions = ['clipboard-read'];
   const page = await (
     await browser.newContext({ viewport, colorScheme, locale: 'en-US', permissions, ...pageOptions })

@@ -4,11 +4,11 @@ const { startSimulator } = require('../support/simulator.js');
 const { openEditor } = require('./editor.js');
 
 const types = Object.keys(require('../../package.json')['node-red'].nodes);
-const output = { onError: 'log', retryMs: 5000, wires: [[], []] };
+const output = { onError: 'log', retryMs: 5000, store: '', wires: [[], []] };
 
 /** One node of each type, with every property set. They are disabled where they would need a server of their own. */
 function everyNode(sim) {
-  const network = { proxy: '', tls: '' };
+  const network = { proxy: '', tls: '', keepDays: 0.5 };
   const operations = { create: true, update: false, delete: true, undelete: false };
   const pushTopic = { name: 'Cases', query: 'SELECT Id, Subject FROM Case', operations, notifyForFields: 'All' };
   const nodes = [
@@ -61,6 +61,7 @@ function everyNode(sim) {
       subscription: '',
       ack: 'send',
       maxInFlight: 7,
+      store: '',
       credentials: { secret: 'open' },
       wires: [[]],
     },
@@ -89,11 +90,13 @@ describe('every dialog', function () {
         const fields = [...root.querySelectorAll('[id^="node-"][id*="input-"]:is(input, select):not([type=hidden])')];
         return [
           fields.filter((field) => !field.labels[0]?.textContent.trim()).map((field) => field.id),
-          Object.keys({ ...defaults, ...credentials }).filter((name) => !root.querySelector(`[id$="input-${name}"]`)),
+          Object.keys({ ...defaults, ...credentials }).filter(
+            (name) => name !== 'checks' && !root.querySelector(`[id$="input-${name}"]`),
+          ),
         ];
       }, id);
       assert.deepEqual([unlabelled, missing], [[], type === 'salesforce-in' ? ['pushTopic'] : []], type);
-      assert.equal(await form.locator('.input-error').count(), 0, type);
+      assert.equal(await form.locator('.input-error, .sfb-invalid').count(), 0, type);
       assert.match(
         await editor.page.evaluate((given) => RED.nodes.getNodeHelp(given), type),
         /<h3>Details<\/h3>/,
@@ -110,7 +113,7 @@ describe('every dialog', function () {
     const flow = [
       sim.orgNode(),
       { id: 'in', type: 'salesforce-in', org: 'org', channel: '/event/Order__e', wires: [[], []] },
-      { id: 'hook', type: 'boomi-in', path: 'orders', y: 200, wires: [[]] },
+      { id: 'hook', type: 'boomi-in', path: 'orders', credentials: { secret: 'open' }, y: 200, wires: [[]] },
     ];
     const editor = await openEditor(await startNodeRed({ flow }));
     const validity = () =>

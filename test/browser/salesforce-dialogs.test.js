@@ -22,6 +22,24 @@ describe('the Salesforce dialogs', function () {
     assert.equal((await red.received('probe', 1))[0].payload.Company, 'Acme');
   });
 
+  it('let no second click of a double click land on what has moved under the pointer', async () => {
+    const { editor } = await start([source({ channel: '/data/LeadChangeEvent' }), probe]);
+    await editor.open('in');
+    const offer = editor.dialog.getByRole('button', { name: 'Switch it on' });
+    await offer.waitFor();
+    await editor.settled();
+    const { x, y, height } = await offer.boundingBox();
+    await editor.page.mouse.click(x + 20, y + height / 2);
+    await editor.sees('Change Data Capture is now on for Lead');
+    const box = await editor.field('fullRecord').boundingBox();
+    await editor.page.mouse.move(box.x + 5, box.y + 5);
+    await editor.page.mouse.down({ clickCount: 2 });
+    await editor.page.mouse.up({ clickCount: 2 });
+    assert.equal(await editor.field('fullRecord').isChecked(), false);
+    await editor.field('fullRecord').click();
+    assert.equal(await editor.field('fullRecord').isChecked(), true);
+  });
+
   it('explain a typed channel, and create a generic one', async () => {
     const { sim, editor } = await start([source({ channel: '' }), probe]);
     await editor.open('in');
@@ -152,6 +170,8 @@ describe('the Salesforce dialogs', function () {
     await editor.open('out');
     await editor.sees('/u/alerts');
     assert.equal(await editor.dialog.getByText('/data/').count(), 0);
+    await editor.fill({ channel: '/data/AccountChangeEvent' });
+    await editor.sees('Only Salesforce itself publishes');
     await editor.click('/event/Order__e');
     const row = editor.dialog.getByRole('row', { name: /Order_Number__c.*string \(20\)/ });
     await row.getByLabel('Required').waitFor();
@@ -208,11 +228,9 @@ describe('the Salesforce dialogs', function () {
     await editor.dialog.getByRole('button', { name: markup }).waitFor();
     await editor.fill({ channel: markup });
     await editor.sees(`The channel "${markup}"`);
-    await editor.field('channel').blur();
-    await editor.field('channel').hover();
-    await editor.sees('The channel is missing or not valid', editor.page);
     await isInert();
-    await editor.cancel();
+    await editor.done();
+    await editor.marks('in', /^The channel "‹img src=x/);
 
     await editor.open('out');
     await editor.dialog.getByTitle(markup).waitFor();

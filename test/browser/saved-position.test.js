@@ -72,8 +72,17 @@ describe('the saved position', function () {
     };
     await editor.open('in');
     await startAt('');
-    const failure = editor.page.locator('.red-ui-notification', { hasText: 'No replay ID or time was given' });
-    await editor.click('Close', failure);
+    await editor.sees('Give a date and time', editor.question);
+    await editor.question.getByLabel('Events since a time').fill('2099-01-01T10:00');
+    await editor.click('Start again', editor.question);
+    await editor.sees('Give a date and time', editor.question);
+    await editor.question.getByRole('combobox').selectOption('replayId');
+    await editor.question.getByLabel('Replay ID').fill('earliest');
+    await editor.click('Start again', editor.question);
+    await editor.sees('The replay id is "earliest", but must be', editor.question);
+    await editor.screenshot('start-again-refused', editor.question);
+    await editor.click('Keep the position', editor.question);
+    await editor.question.waitFor({ state: 'detached' });
     const anHourAgoInTokyo = new Date(Date.now() + (9 - 1) * hourMs).toISOString().slice(0, 16);
     await startAt(anHourAgoInTokyo);
     assert.deepEqual(await numbers(red, 1), ['after']);
@@ -97,6 +106,26 @@ describe('the saved position', function () {
     await editor.deploy();
     await editor.settled();
     assert.equal(await editor.question.count(), 0);
+  });
+
+  it('is not shown, moved or asked about once the channel is another', async () => {
+    const { red, editor } = await start([source({ channel: '/u/alerts' }), probe], (sim) => publish(sim, 'old'));
+    await red.shows('in', 'green');
+    await editor.open('in');
+    const startAgain = editor.dialog.getByRole('button', { name: 'Start again' });
+    await startAgain.waitFor();
+    await editor.fill({ start: 'earliest', channel: '/event/Order__e' });
+    await editor.sees('The org or channel has changed');
+    assert.equal(await startAgain.or(editor.dialog.getByText('A saved position comes before')).count(), 0);
+    await editor.fill({ channel: ' /U/alerts' });
+    await startAgain.waitFor();
+    await editor.fill({ channel: '/event/Order__e' });
+    await editor.done();
+    await editor.deploy();
+    await red.shows('in', 'green', /1 done/);
+    await editor.settled();
+    assert.equal(await editor.question.count(), 0);
+    assert.deepEqual(await numbers(red, 1), ['old']);
   });
 
   it('is shown for a disabled node, and is not said to be missing while the login fails', async () => {

@@ -1,3 +1,4 @@
+/** The editor uses this file too, so it uses nothing of Node.js. */
 import { ContentFault, SettingError } from '../../core/faults.js';
 
 const shortNames = new Map([
@@ -33,7 +34,7 @@ export function contentTypeOf(body: string, serialised: boolean, setting: string
     );
   }
   // Servers read text without a charset as Latin-1.
-  const needsCharset = !/json|charset/i.test(type) && Buffer.byteLength(body) > body.length;
+  const needsCharset = !/json|charset/i.test(type) && /[\u0080-\uffff]/.test(body);
   return needsCharset ? `${type}; charset=utf-8` : type;
 }
 

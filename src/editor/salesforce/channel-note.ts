@@ -1,5 +1,5 @@
 import { messageOf } from '../../core/faults.js';
-import { type Channel, objectOf, parseChannel } from '../../salesforce/channel.js';
+import { type Channel, hasRecords, objectOf, parseChannel } from '../../salesforce/channel.js';
 import { type Form, isVariable } from '../form.js';
 import { button, note, showOutcome } from '../widgets.js';
 import { askOrg, channelText, entryOf, forgetCatalogue } from './catalogue.js';
@@ -17,7 +17,7 @@ export function typedChannel(form: Form): { channel?: Channel; problem?: string 
 
 /** Whether a snapshot or a whole record can be had. A channel that is not known yet may have them. */
 export function mayHaveRecords(channel: Channel | undefined): boolean {
-  return channel?.kind !== 'platformEvent' && channel?.kind !== 'generic';
+  return !channel || hasRecords(channel.kind);
 }
 
 /** Says under the channel field how its text is understood, and warns when nothing would arrive. */

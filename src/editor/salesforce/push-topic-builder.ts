@@ -1,9 +1,11 @@
 import { type Channel, leafOf } from '../../salesforce/channel.js';
+import { pushTopicClash } from '../checks/clashes.js';
 import { type Form, isVariable, select } from '../form.js';
 import { textOf } from '../text.js';
 import { note } from '../widgets.js';
 import { entryOf } from './catalogue.js';
 import { typedChannel } from './channel-note.js';
+import { soqlGrammar } from './grammar.js';
 import {
   blank,
   type Definition,
@@ -19,6 +21,10 @@ const text = textOf('salesforce-in');
 export class PushTopicBuilder {
   private readonly enabled: JQuery;
   private readonly section: JQuery;
+  /** The channel names another topic for now, perhaps by a typo, so the definition applies again if that is undone. */
+  private isSetAside = false;
+  /** The channel's `?filter`, which outlasts a name that is half typed. */
+  private filter = '';
 
   constructor(private readonly form: Form) {
     this.enabled = form.part('#sfb-topic-enabled');
@@ -29,11 +35,13 @@ export class PushTopicBuilder {
     this.enabled.on('change', () => void this.toggled());
     this.section.on('input change', () => this.refresh());
     this.input('name').on('input', () => this.nameChannel());
-    form.watch(['channel'], () => this.followChannel());
+    form.watch(['org', 'channel'], () => this.followChannel());
   }
 
   startNew(): void {
     this.fill(blank);
+    this.isSetAside = false;
+    this.filter = '';
     this.enabled.prop('checked', true);
     this.form.set('channel', '');
     this.refresh();
@@ -78,6 +86,7 @@ export class PushTopicBuilder {
 
   /** Taking over a topic that the org already has starts from its own definition, never from another topic's. */
   private async toggled(): Promise<void> {
+    this.isSetAside = false;
     const { channel } = typedChannel(this.form);
     const typed = this.definition();
     const isOtherTopic = typed && channel && !this.namesTopicOf(channel);
@@ -99,14 +108,17 @@ export class PushTopicBuilder {
 
   private nameChannel(): void {
     const name = String(this.input('name').val()).trim();
-    const filter = /\?.*/.exec(this.form.text('channel'))?.[0] ?? '';
-    this.form.set('channel', /^\w+$/.test(name) ? `/topic/${name}${filter}` : '');
+    this.form.set('channel', /^\w+$/.test(name) ? `/topic/${name}${this.filter}` : '');
   }
 
   /** The definition must not come to overwrite another topic, just because the user chose that one as the channel. */
   private followChannel(): void {
     const { channel } = typedChannel(this.form);
-    if (channel && !this.namesTopicOf(channel)) this.enabled.prop('checked', false);
+    if (channel) this.filter = channel.subscription.slice(channel.name.length);
+    if (channel && (this.isSetAside || this.definition())) {
+      this.isSetAside = !this.namesTopicOf(channel);
+      this.enabled.prop('checked', !this.isSetAside);
+    }
     this.refresh();
   }
 
@@ -115,14 +127,22 @@ export class PushTopicBuilder {
     const offered = definition !== undefined || typedChannel(this.form).channel?.kind === 'pushTopic';
     this.form.part('.sfb-topic-offer').toggle(offered);
     this.section.toggle(definition !== undefined);
-    const problems = definition ? knownProblems(definition) : [];
+    const dropped = text('pushTopic.dropped', { name: this.input('name').val() });
+    this.form
+      .part('.sfb-topic-dropped')
+      .empty()
+      .append(this.isSetAside ? note('warning', dropped) : []);
+    const grammar = definition && soqlGrammar(() => this.refresh());
+    const problems = definition ? knownProblems(definition, grammar) : [];
+    const clash = pushTopicClash(this.form.node, { org: this.form.text('org'), pushTopic: definition });
+    if (clash) problems.push({ field: 'name', message: clash });
     for (const name of ['name', 'query', 'notifyForFields']) {
       const isWrong = problems.some(({ field }) => field === name);
       this.input(name).toggleClass('input-error', isWrong);
     }
     const notes = problems.map(({ message }) => note('error', message));
     const place = this.form.part('.sfb-topic-problems').empty().append(notes);
-    if (!definition || problems.length > 0) return;
+    if (!definition || !grammar || problems.length > 0) return;
     const verdict = note('good', text('pushTopic.valid')).appendTo(place);
     if (definition.name === savedPushTopic(this.form.node)?.name) return;
     entryOf(this.form, `/topic/${definition.name.trim()}`).then(

@@ -1,5 +1,6 @@
 /** A node's `pushTopic` as the editor has it, where any value may still be a `${VAR}`. */
 import {
+  type Grammar,
   notifyForFieldsOptions,
   type PushTopicDefinition,
   pushTopicProblems,
@@ -26,7 +27,7 @@ export function mapOperations<Value>(valueOf: (name: keyof Operations<Value>) =>
 }
 
 /** Reads a flow written elsewhere as the runtime does: defaults for what is missing, and words in any letter case. */
-export function savedPushTopic(node: EditorNode): Definition | undefined {
+export function savedPushTopic(node: Record<string, unknown>): Definition | undefined {
   const saved = node.pushTopic as Partial<Definition> | null | undefined;
   if (!saved) return undefined;
   const operations = mapOperations((name) => {
@@ -40,9 +41,12 @@ export function savedPushTopic(node: EditorNode): Definition | undefined {
 }
 
 /** A value from the environment is known only at run time. */
-export function knownProblems(definition: Definition): ReturnType<typeof pushTopicProblems> {
+export function knownProblems(
+  definition: Definition,
+  grammar: Grammar | undefined,
+): ReturnType<typeof pushTopicProblems> {
   const operations = mapOperations((name) => definition.operations[name] !== false);
-  return pushTopicProblems({ ...definition, operations }).filter(
+  return pushTopicProblems({ ...definition, operations }, grammar).filter(
     ({ field }) => field === 'operations' || !isVariable(definition[field]),
   );
 }

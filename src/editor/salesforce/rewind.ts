@@ -1,4 +1,6 @@
+import { messageOf } from '../../core/faults.js';
 import type { RunningNode } from '../../node-red/admin/replies.js';
+import { requiredReplayId } from '../../node-red/properties/salesforce-in.js';
 import { parseChannel } from '../../salesforce/channel.js';
 import { ask } from '../admin.js';
 import { textOf } from '../text.js';
@@ -37,12 +39,29 @@ export async function offerRewind(
   explain();
   const fields = element('div', 'sfb-inline').append(place, idField.val(replayId), timeField);
   const content = element('div').append(element('p', '', question), fields, consequence);
-  if (!(await confirm(content, text('rewind.yes'), text('rewind.no')))) return undefined;
+  const time = (): Date => new Date(String(timeField.val()));
+  const objection = (): string | undefined => {
+    if (place.val() === 'time')
+      return time().getTime() <= Date.now() && time().getFullYear() > 2000 ? undefined : text('rewind.noTime');
+    return place.val() === 'replayId' ? replayIdProblem(String(idField.val())) : undefined;
+  };
+  if (!(await confirm(content, text('rewind.yes'), text('rewind.no'), objection))) return undefined;
 
   const chosen = String(place.val());
-  const time = (): string | null => new Date(String(timeField.val())).toJSON();
-  const to = chosen === 'replayId' ? String(idField.val()).trim() : chosen === 'time' ? time() : chosen;
-  if (!to) throw new Error(text('rewind.incomplete'));
-  await ask('action', { id, action: 'rewind', to });
+  const to = chosen === 'replayId' ? String(idField.val()).trim() : chosen === 'time' ? time().toJSON() : chosen;
+  // The runtime words its refusals for the action's message.
+  await ask('action', { id, action: 'rewind', to }).catch((error: unknown) => {
+    throw new Error(messageOf(error).replace(/^msg\.to\b/, text('rewind.given')));
+  });
   return { start: chosen, replayId: to };
+}
+
+function replayIdProblem(typed: string): string | undefined {
+  if (typed.trim() === '') return text('rewind.noReplayId');
+  try {
+    requiredReplayId(typed);
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
 }

@@ -2,11 +2,11 @@ import { messageOf } from '../../core/faults.js';
 import type { RunningNode, StoredPosition } from '../../node-red/admin/replies.js';
 import { ask } from '../admin.js';
 import type { Form } from '../form.js';
-import { type PlacedSource, placedSources } from '../placements.js';
+import { type PlacedSource, placedSources, placementsOf } from '../placements.js';
 import { duration, textOf } from '../text.js';
 import { button, note, notifyFailure, showOutcome } from '../widgets.js';
-import { offerRewind, type Start } from './rewind.js';
-import { noteStartedAgain, startIsPending } from './start-changes.js';
+import { offerRewind } from './rewind.js';
+import { type Choice, noteStartedAgain, runsElsewhere, startIsPending } from './start-changes.js';
 
 const text = textOf('salesforce-in');
 
@@ -22,7 +22,14 @@ function describe({ position, positionExpiresAt }: StoredPosition, now: number):
 /** Shows where the deployed node stands, with a way to start again from elsewhere. */
 export function addSavedPosition(form: Form): void {
   const { node } = form;
-  const chosen = (): Start => ({ start: form.text('start'), replayId: form.text('replayId') });
+  const chosen = (): Choice => ({
+    start: form.text('start'),
+    replayId: form.text('replayId'),
+    org: form.text('org'),
+    channel: form.text('channel'),
+    pushTopic: node.pushTopic,
+  });
+  const isElsewhere = (): boolean => placementsOf(node).some(({ id }) => runsElsewhere(id, chosen()));
   const warnOfChange = (): void => {
     const warning = startIsPending(node, chosen()) ? note('warning', text('position.startChanged')) : [];
     form.part('.sfb-start-changed').empty().append(warning);
@@ -50,10 +57,15 @@ export function addSavedPosition(form: Form): void {
   };
   const show = (): Promise<void> =>
     showOutcome(form.part('.sfb-position'), async () => {
+      if (isElsewhere()) return note('plain', text('position.otherChannel'));
       const { sources, now } = await placedSources(node);
       if (sources.length === 0) return note('plain', text('position.none'));
       return Promise.all(sources.map((source) => line(source, now)));
     });
-  form.watch(['start', 'replayId'], warnOfChange);
-  void show();
+  let wasElsewhere: boolean | undefined;
+  form.watch(['start', 'replayId', 'org', 'channel'], () => {
+    warnOfChange();
+    if (isElsewhere() !== wasElsewhere) void show();
+    wasElsewhere = isElsewhere();
+  });
 }

@@ -1,4 +1,6 @@
 /** `start` applies only while a source has no saved position, so deploying a new one comes with an offer to rewind. */
+import { salesforceInProperties } from '../../node-red/properties/salesforce-in.js';
+import { positionName } from '../../salesforce/channel.js';
 import { type PlacedSource, placedSources, placementsOf } from '../placements.js';
 import { textOf } from '../text.js';
 import { element, notifyFailure } from '../widgets.js';
@@ -8,39 +10,61 @@ const text = textOf('salesforce-in');
 const triesAfterDeploy = 10;
 const pauseBetweenTriesMs = 300;
 
+/** What decides which position a source has, and where it starts without one. */
+export interface Choice extends Start {
+  org?: unknown;
+  channel?: unknown;
+  pushTopic?: unknown;
+}
+
 /** Both by running id. The first has the sources that may have a position. */
-const deployedStarts = new Map<string, string>();
+const deployed = new Map<string, { start: string; subject: string }>();
 const takenSinceDeploy = new Map<string, string>();
 
 function keyOf({ start, replayId }: Start): string {
   return start === 'replayId' ? `replayId ${String(replayId).trim()}` : start || 'latest';
 }
 
-/** The running ids for which this start is new, and has not been taken already with Start again. */
-function pendingIds(node: EditorNode, start: Start): string[] {
-  return placementsOf(node)
-    .map(({ id }) => id)
-    .filter(
-      (id) => deployedStarts.has(id) && ![deployedStarts.get(id), takenSinceDeploy.get(id)].includes(keyOf(start)),
-    );
+function subjectOf({ org, channel, pushTopic }: Choice): string {
+  try {
+    return JSON.stringify([org, positionName(salesforceInProperties.channel(channel ? { channel } : { pushTopic }))]);
+  } catch {
+    return JSON.stringify([org, channel]);
+  }
 }
 
-export function startIsPending(node: EditorNode, start: Start): boolean {
-  return pendingIds(node, start).length > 0;
+/** Whether the running source with this id is on another org or channel than the chosen ones. */
+export function runsElsewhere(id: string, choice: Choice): boolean {
+  return deployed.has(id) && deployed.get(id)?.subject !== subjectOf(choice);
+}
+
+/**
+ * The running ids for which this start is new, and has not been taken already with Start again. On a new channel a
+ * source takes its start by itself, and a rewind would bring the same events a second time.
+ */
+function pendingIds(node: EditorNode, choice: Choice): string[] {
+  return placementsOf(node)
+    .map(({ id }) => id)
+    .filter((id) => deployed.has(id) && !runsElsewhere(id, choice))
+    .filter((id) => ![deployed.get(id)?.start, takenSinceDeploy.get(id)].includes(keyOf(choice)));
+}
+
+export function startIsPending(node: EditorNode, choice: Choice): boolean {
+  return pendingIds(node, choice).length > 0;
 }
 
 export function noteStartedAgain(id: string, start: Start): void {
   takenSinceDeploy.set(id, keyOf(start));
 }
 
-function sourceNodes(): (EditorNode & Start)[] {
+function sourceNodes(): (EditorNode & Choice)[] {
   return RED.nodes.filterNodes({ type: 'salesforce-in' });
 }
 
 function noteDeployed(): void {
   takenSinceDeploy.clear();
   for (const node of sourceNodes().filter(({ channel, pushTopic }) => channel || pushTopic)) {
-    for (const { id } of placementsOf(node)) deployedStarts.set(id, keyOf(node));
+    for (const { id } of placementsOf(node)) deployed.set(id, { start: keyOf(node), subject: subjectOf(node) });
   }
 }
 

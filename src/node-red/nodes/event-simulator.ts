@@ -2,11 +2,11 @@ import type { AddressInfo } from 'node:net';
 import type { Node, NodeAPI } from 'node-red';
 import { messageOf } from '../../core/faults.js';
 import type { Commands } from '../../simulator/commands.js';
-import { defaultPorts } from '../../simulator/sample-accounts.js';
 import type { Publication } from '../../simulator/world.js';
 import { type Config, load } from '../on-first-use.js';
+import { eventSimulatorProperties } from '../properties/others.js';
+import { readAll } from '../properties/readers.js';
 import { onClose, stateFolder } from '../runtime.js';
-import { wholeNumber } from '../settings.js';
 
 type Simulators = typeof import('../../simulator/shared-simulators.js');
 
@@ -25,12 +25,7 @@ function webhookRoot(RED: NodeAPI): string {
 
 /** Adds to `undo` whatever must be undone when the node closes. */
 async function start(RED: NodeAPI, node: Node, config: Config, undo: (() => void)[]): Promise<Commands> {
-  const port = wholeNumber(config.port, 'Port', { default: defaultPorts.port, min: 0, max: 65535 });
-  const pubsubPort = wholeNumber(config.pubsubPort, 'Pub/Sub port', {
-    default: defaultPorts.pubsubPort,
-    min: 0,
-    max: 65535,
-  });
+  const { port, pubsubPort } = readAll(eventSimulatorProperties, config);
   // Not import(), which would let the nodes that start beside this one find its ports still closed.
   const { Commands, useSimulator } = load('../simulator/shared-simulators.js') as Simulators;
   const name = port === 0 ? node.id : String(port);

@@ -1,12 +1,11 @@
-import { SettingError } from '../../core/faults.js';
 import type { Message } from '../../core/source/feed.js';
 import type { BatchLimits, Item, Outcome, Publisher } from '../../core/output/publisher.js';
-import { parseChannel } from '../channel.js';
 import type { Org } from '../org.js';
 import { GenericChannel, genericEvent } from './generic.js';
 import { largestRequestBytes } from './over-pubsub.js';
 import { GivenEvent, listIn } from './payload.js';
 import { PlatformEvent } from './platform-event.js';
+import { publishableChannel } from './publishable.js';
 import { TransportChoice, type Transport } from './transport-choice.js';
 
 const eventPrefix = '/event/';
@@ -38,7 +37,7 @@ export class SalesforcePublisher implements Publisher {
   /** Salesforce ignores letter case here, so the first spelling stands for all, and they share one order. */
   destination(typed: string): string {
     return remembered(this.spellings, typed, () => {
-      const name = this.publishable(typed);
+      const name = publishableChannel(typed, this.choice.setting);
       return remembered(this.spellings, name.toLowerCase(), () => name);
     });
   }
@@ -74,26 +73,6 @@ export class SalesforcePublisher implements Publisher {
         : new GenericChannel(this.org, destination),
     );
     return channel.publish(items as readonly GivenEvent[], signal);
-  }
-
-  private publishable(typed: string): string {
-    const { kind, name } = parseChannel(typed);
-    if (kind === 'change' || kind === 'pushTopic') {
-      throw new SettingError(
-        `Only Salesforce publishes to ${name}, when records change. Give a Platform Event (/event/Order__e) or a generic channel (/u/alerts).`,
-      );
-    }
-    if (kind === 'platformEvent' && name.endsWith('__chn')) {
-      throw new SettingError(
-        `${name} is a custom channel. Publish to one of its Platform Events, whose names end in __e.`,
-      );
-    }
-    if (kind === 'generic' && this.choice.setting === 'pubsub') {
-      throw new SettingError(
-        `Pub/Sub does not carry generic channels such as ${name}. Set the transport to auto or REST.`,
-      );
-    }
-    return name;
   }
 }
 
