@@ -63,6 +63,8 @@ function kindAndLeaf(parts: string[], path: string): [ChannelKind, string] {
       `${leaf} is an object. Its changes are on /data/${leaf.slice(0, -1)}ChangeEvent; a platform event ends in __e.`,
     );
   }
+  // Some standard platform events end like change events, such as CdsChangeEvent.
+  if (kind === 'platformEvent' && /^[a-z\d]+ChangeEvent$/i.test(leaf)) return [kind, leaf];
   return kindBySuffix(leaf) ?? [kind, kind === 'change' ? `${leaf}ChangeEvent` : leaf];
 }
 

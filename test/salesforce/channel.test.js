@@ -6,9 +6,15 @@ describe('channel names', () => {
   const readings = {
     '/event/Order__e': ['Order__e', ' Order__E\n', 'event/Order__e/', '/Event/ Order__e', '/data/Order__e'],
     '/event/LoginEventStream': ['/EVENT/LoginEventStream'],
+    '/event/CdsChangeEvent': ['Event/CdsChangeEvent'],
     '/event/Orders__chn': ['/event/Orders__CHN'],
-    '/data/AccountChangeEvent': ['/data/Account', 'AccountChangeEvent', '/event/Accountchangeevent'],
-    '/data/Employee__ChangeEvent': ['Employee__c', '/data/Employee__C', '/data/Employee__cChangeEvent'],
+    '/data/AccountChangeEvent': ['/data/Account', 'AccountChangeEvent', '/data/Accountchangeevent'],
+    '/data/Employee__ChangeEvent': [
+      'Employee__c',
+      '/data/Employee__C',
+      '/data/Employee__cChangeEvent',
+      '/event/Employee__ChangeEvent',
+    ],
     '/data/acme__Employee__ChangeEvent': ['\ufeffacme__Employee__c\u00a0'],
     '/data/ChangeEvents': ['changeevents', '//data//ChangeEvents'],
     '/data/Sales__chn': ['data/Sales__chn'],

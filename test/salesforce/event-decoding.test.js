@@ -1,7 +1,6 @@
 const assert = require('node:assert/strict');
 const avro = require('avsc');
 const fc = require('fast-check');
-const { digitsOf } = require('../../dist/core/digits.js');
 const { MessageList } = require('../../dist/salesforce/streaming/cometd/message-list.js');
 const { Cursor, readerOf } = require('../../dist/salesforce/decode/avro-reader.js');
 const { partName } = require('../../dist/salesforce/decode/compound-names.js');
@@ -39,6 +38,8 @@ const schema = changeSchema('AccountChangeEvent', [
   nullable('Day__c', 'long', 'DateOnly'),
   nullable('When__c', 'long', 'DateTime'),
   nullable('Opens__c', 'long', 'TimeOnly'),
+  nullable('UserPermissions', { type: 'array', items: 'string' }),
+  nullable('EventLocation', 'Address', 'Address'),
 ]);
 const overPubsub = pubsubDecoder(channel, schema);
 const overCometd = cometdDecoder(channel, schema);
@@ -217,6 +218,42 @@ describe('change events', () => {
     assert.deepEqual(event.message(0).salesforce.changedFields, ['Description', 'Staff__c']);
   });
 
+  it('give each record an id of its own, merged or split into siblings', () => {
+    const recordIds = [Id, '001xx0000000002AAA'];
+    const idsOf = (header) => {
+      const event = onBoth({ header });
+      return event.recordIds.map((_, index) => event.message(index).salesforce.eventId);
+    };
+    const merged = idsOf({ recordIds });
+    assert.deepEqual(
+      recordIds.flatMap((id) => idsOf({ recordIds: [id] })),
+      merged,
+    );
+    assert.equal(new Set([...merged, ...idsOf({ sequenceNumber: 2 }), ...idsOf({ transactionKey: 'next' })]).size, 4);
+  });
+
+  it('ask for the record where a value has no flat form, and invent no field', () => {
+    const cases = {
+      'a list': { changed: ['UserPermissions'], avro: { UserPermissions: ['MarketingUser'] } },
+      'an emptied list': { changed: ['UserPermissions'], avro: { UserPermissions: [] } },
+      'a cleared list': { changed: ['UserPermissions'], nulled: ['UserPermissions'], json: { UserPermissions: null } },
+      'a part': { changed: ['EventLocation.City'], avro: { EventLocation: { City: 'Oslo' } } },
+      'a cleared part': { changed: ['EventLocation.City'], nulled: ['EventLocation.City'], json: {} },
+      'a cleared compound': { changed: ['EventLocation'], nulled: ['EventLocation'], json: { EventLocation: null } },
+      'a create': { header: { changeType: 'CREATE' }, changed: [], avro: { UserPermissions: ['MarketingUser'] } },
+    };
+    for (const [name, { avro, json = avro, ...change }] of Object.entries(cases)) {
+      const event = onBoth({ ...change, avro: { Staff__c: 1, ...avro }, json: { Staff__c: 1, ...json } });
+      const { payload, salesforce } = event.message(0);
+      assert.deepEqual([event.incomplete, payload, salesforce.gap], ['gap', { Id, Staff__c: 1 }, undefined], name);
+      assert.deepEqual(
+        salesforce.changedFields,
+        change.changed.map((path) => path.split('.')[0]),
+        name,
+      );
+    }
+  });
+
   it('flag gaps, overflows and the wildcard', () => {
     const facts = (header) => {
       const { incomplete, changeType } = onBoth({ header });
@@ -224,6 +261,7 @@ describe('change events', () => {
     };
     for (const type of ['create', 'update', 'delete', 'undelete']) {
       assert.deepEqual(facts({ changeType: `GAP_${type.toUpperCase()}` }), ['gap', type]);
+      assert.equal(onBoth({ header: { changeType: `GAP_${type.toUpperCase()}` } }).message(0).salesforce.gap, true);
     }
     assert.deepEqual(facts({ changeType: 'GAP_OVERFLOW', recordIds: ['000000000000000AAA'] }), ['overflow', 'update']);
     assert.deepEqual(facts({ recordIds: ['001*'] }), ['overflow', 'update']);
@@ -320,10 +358,17 @@ describe('other events', () => {
         event: { createdDate, type: `${changeType}d` },
         sobject: { Id, Fax: null },
       });
-      const salesforce = { kind: 'pushTopic', channel: topic, changeType, recordId: Id, ...common };
+      const eventId = `${topic}:${createdDate}:7:${Id}`;
+      const salesforce = { kind: 'pushTopic', channel: topic, changeType, recordId: Id, ...common, eventId };
       assert.deepEqual(event.message(0), { topic, payload: { Id, Fax: null }, salesforce });
       assert.deepEqual(event.recordIds, [Id]);
     }
+  });
+
+  it('asks for the record where a PushTopic gives an object in place of a value', () => {
+    const sobject = { Id, Name: 'Deal', Fiscal: { FiscalYear: 2027, FiscalQuarter: 2 } };
+    const event = cometdDecoder('/topic/Deals')({ event: { createdDate, type: 'updated' }, sobject });
+    assert.deepEqual([event.incomplete, event.message(0).payload], ['gap', { Id, Name: 'Deal' }]);
   });
 
   it("leaves a generic event's text as it is", () => {
@@ -331,7 +376,7 @@ describe('other events', () => {
     assert.deepEqual(message, {
       topic: '/u/alerts',
       payload: '{"a":1}',
-      salesforce: { kind: 'generic', channel: '/u/alerts', ...common },
+      salesforce: { kind: 'generic', channel: '/u/alerts', ...common, eventId: `/u/alerts:${createdDate}:7` },
     });
   });
 });
@@ -340,6 +385,7 @@ describe('the parts of event decoding', () => {
   it('names the parts of compound fields', () => {
     assert.equal(partName('Address', 'City'), 'City');
     assert.equal(partName('LastKnownLocation', 'Latitude'), 'LastKnownLatitude');
+    assert.equal(partName('EventLocation', 'City'), undefined);
     assert.equal(partName('acme__Home__pc', 'Latitude'), 'acme__Home__Latitude__ps');
   });
 
@@ -350,13 +396,6 @@ describe('the parts of event decoding', () => {
     );
     assert.equal(respell('2027-01-02T10:30:00.000+0000', 'datetime'), '2027-01-02T10:30:00.000Z');
     assert.equal(respell('2027-01-02', 'date'), '2027-01-02');
-  });
-
-  it('writes any safe integer as String does', () => {
-    fc.assert(
-      fc.property(fc.oneof(fc.nat(3000), fc.maxSafeInteger()), (whole) => digitsOf(whole) === String(whole)),
-      seeded,
-    );
   });
 
   it('reads a header that Salesforce has extended', () => {

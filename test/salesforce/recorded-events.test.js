@@ -79,7 +79,7 @@ describe('events recorded from Salesforce', () => {
         kind: 'change',
         channel,
         replayId: '7',
-        eventId: 'event-1',
+        eventId: `${events[0].record.ChangeEventHeader.transactionKey}:1:001xx0000000001AAA`,
         changeType: 'update',
         entity: 'Account',
         recordId: '001xx0000000001AAA',

@@ -36,8 +36,6 @@ describe('the two transports', () => {
     const both = Object.values(transportsFor(sim)).map((transport) => subscribe(transport, channel));
     await Promise.all(both.map((seen) => seen.received(sim.org.events(channel).length)));
     const [overCometd, overPubsub] = both.map(messagesOf);
-    // CometD's change events have no id.
-    if (channel.startsWith('/data/')) for (const { salesforce } of overPubsub) delete salesforce.eventId;
     assert.deepEqual(overCometd, overPubsub);
     assert.deepEqual(...both.map(({ events }) => events.map(({ incomplete, time }) => [incomplete, time])));
     return { messages: overPubsub, events: both[0].events };

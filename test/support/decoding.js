@@ -29,7 +29,9 @@ function encoderOf(schema) {
     if (!type.types) return value;
     if (value === undefined || value === null) return null;
     const branch = type.types.find((each) =>
-      typeof value === 'object' ? each.typeName === 'record' : each.typeName !== 'null',
+      typeof value === 'object'
+        ? each.typeName === (Array.isArray(value) ? 'array' : 'record')
+        : each.typeName !== 'null',
     );
     return { [branch.branchName]: wrap(branch, value) };
   };

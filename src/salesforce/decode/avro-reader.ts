@@ -78,22 +78,6 @@ export class Cursor {
   }
 }
 
-/** A reader for text that seldom differs from one event to the next. Comparing it costs less than decoding it. */
-export function repeatingText(): (cursor: Cursor) => string {
-  let last = '';
-  return (cursor) => {
-    const { bytes } = cursor;
-    const start = cursor.take(cursor.int());
-    const length = cursor.position - start;
-    let same = 0;
-    if (length === last.length) {
-      while (same < length && bytes[start + same]! < 0x80 && bytes[start + same] === last.charCodeAt(same)) same++;
-      if (same === length) return last;
-    }
-    return (last = bytes.toString('utf8', start, cursor.position));
-  };
-}
-
 export type Reader = (cursor: Cursor) => unknown;
 
 const primitives: Record<string, Reader> = {

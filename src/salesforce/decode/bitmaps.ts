@@ -6,6 +6,8 @@ export interface NamedFields {
   readonly names: readonly string[];
   /** The compound fields that are named whole, not by their parts. */
   readonly wholeCompounds: readonly FieldLayout[];
+  /** The fields that have no flat form. They are in `names` under their own. */
+  readonly unflattened: readonly string[];
 }
 
 /** Each entry is `0x<hex>` for the event's own fields, or `<position>-0x<hex>` for the parts of one compound field. */
@@ -20,13 +22,17 @@ export function readBitmaps(bitmaps: readonly string[], fields: readonly FieldLa
       for (const bit of setBits(hex)) whole.add(named(fields, bit));
     } else {
       const compound = named(fields, Number(position));
-      byParts.add(compound);
-      for (const bit of setBits(hex)) names.add(named(compound.parts, bit));
+      (compound.hasFlatForm ? byParts : whole).add(compound);
+      if (compound.hasFlatForm) for (const bit of setBits(hex)) names.add(named(compound.parts, bit));
     }
   }
   const wholeFields = [...whole].filter((field) => !byParts.has(field));
   for (const field of wholeFields) for (const name of field.cleared) names.add(name);
-  return { names: [...names].sort(), wholeCompounds: wholeFields.filter((field) => field.parts.length > 0) };
+  return {
+    names: [...names].sort(),
+    wholeCompounds: wholeFields.filter((field) => field.parts.length > 0),
+    unflattened: wholeFields.filter((field) => !field.hasFlatForm).map((field) => field.name),
+  };
 }
 
 function* setBits(hex: string): Generator<number> {

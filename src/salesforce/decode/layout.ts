@@ -11,6 +11,8 @@ export interface FieldLayout {
   readonly parts: readonly string[];
   /** The flat names that are null once the whole field is cleared. */
   readonly cleared: readonly string[];
+  /** False for a list, or a compound whose parts have no known names. Only a query gives such a field flat. */
+  readonly hasFlatForm: boolean;
 }
 
 export interface Layout {
@@ -34,11 +36,18 @@ export function layoutOf(schema: unknown): Layout {
 
 function fieldLayoutOf({ name, type, doc }: types.Field & { doc?: string }): FieldLayout {
   const branches = branchesOf(type) ?? [type];
-  const parts = branches.find(isRecord)?.fields.map((part) => partName(name, part.name)) ?? [];
+  const record = branches.find(isRecord);
+  const names = record?.fields.map((part) => (isScalar(part.type) ? partName(name, part.name) : undefined)) ?? [];
+  const hasFlatForm = branches.every((branch) => branch === record || isScalar(branch)) && !names.includes(undefined);
+  const parts = hasFlatForm ? (names as string[]) : [];
   // With person accounts, Account.Name is text or a compound. Cleared as a whole, it is the text.
   const isOnlyCompound = parts.length > 0 && !branches.some((branch) => branch.typeName === 'string');
   const temporal = temporalDocs.get(doc?.split(':')[1]);
-  return { name, type, temporal, parts, cleared: isOnlyCompound ? parts : [name] };
+  return { name, type, temporal, parts, cleared: isOnlyCompound ? parts : [name], hasFlatForm };
+}
+
+function isScalar(type: Type): boolean {
+  return branchesOf(type)?.every(isScalar) ?? !['record', 'array', 'map'].includes(type.typeName);
 }
 
 export function isRecord(type: Type): type is types.RecordType {

@@ -1,22 +1,17 @@
-/**
- * The one place where messages get their shape. Both transports decode into these.
- *
- * An event copies what it needs from the objects that it is built from. V8 allocates an object literal in its old
- * generation once such objects have been seen to live on, and that doubled the cost of an event.
- */
-import { digitsOf } from '../../core/digits.js';
+/** The one place where messages get their shape. Both transports decode into these. */
 import type { Message } from '../../core/source/feed.js';
 import type { Channel } from '../channel.js';
 import type { Incomplete, ReplayId, WireEvent } from '../streaming/transport.js';
-import type { Row } from './row.js';
 import { formatDateTime } from './temporal.js';
 
 export type Fields = Record<string, unknown>;
+export type FieldList = [name: string, value: unknown][];
 
 /** What the transport knows of an event apart from its content. */
 export interface Envelope {
   readonly channel: Channel;
   readonly replayId: ReplayId;
+  /** Salesforce's UUID, where the transport gives one. */
   readonly eventId: string | undefined;
   readonly bytes: number;
 }
@@ -36,10 +31,13 @@ export interface ChangeHeader {
 
 export interface Change {
   readonly header: ChangeHeader;
-  readonly row: Row;
+  /** Flat, under the names that SOQL uses. No value is an object. Where a name repeats, its last value counts. */
+  readonly fields: Readonly<FieldList>;
   /** Flat and sorted: the transports list them in different orders. */
   readonly changedFields: readonly string[];
   readonly hasDiff: boolean;
+  /** Whether a value was left out because it has no flat form, as with a user's list of preferences. */
+  readonly hasUnflattened: boolean;
 }
 
 const completeChanges = new Map([
@@ -50,75 +48,74 @@ const completeChanges = new Map([
   ['SNAPSHOT', 'snapshot'],
 ]);
 
-export class ChangeEvent implements WireEvent {
-  // `declare` keeps the fields from being written twice, first as undefined.
-  declare readonly replayId: ReplayId;
-  declare readonly bytes: number;
-  declare readonly time: number;
-  declare readonly recordIds: readonly string[];
-  declare readonly entity: string;
-  declare readonly changeType: string;
-  declare readonly incomplete: Incomplete | undefined;
-  declare private readonly channel: string;
-  declare private readonly eventId: string | undefined;
-  declare private readonly row: Row;
-  declare private readonly changedFields: readonly string[];
-  declare private readonly createdDate: string;
-  declare private readonly changeOrigin: string;
-  declare private readonly transactionKey: string;
-  declare private readonly sequenceNumber: number;
-  declare private readonly commitNumber: string;
-  declare private readonly commitUser: string;
+/** A type that Salesforce adds later counts as a gap, so its records are read rather than guessed at. */
+function isGap({ changeType }: ChangeHeader): boolean {
+  return !completeChanges.has(changeType);
+}
 
-  constructor(envelope: Envelope, { header, row, changedFields, hasDiff }: Change) {
-    const { recordIds, changeType, commitNumber } = header;
+function incompleteOf({ header, hasDiff, hasUnflattened }: Change): Incomplete | undefined {
+  if (header.changeType === 'GAP_OVERFLOW' || header.recordIds.some((id) => id.endsWith('*'))) return 'overflow';
+  if (isGap(header) || (hasUnflattened && header.changeType !== 'DELETE')) return 'gap';
+  return hasDiff ? 'diff' : undefined;
+}
+
+export class ChangeEvent implements WireEvent {
+  readonly replayId: ReplayId;
+  readonly bytes: number;
+  readonly time: number;
+  readonly recordIds: readonly string[];
+  readonly entity: string;
+  readonly changeType: string;
+  readonly incomplete: Incomplete | undefined;
+  private readonly channel: string;
+  private readonly createdDate: string;
+
+  constructor(
+    envelope: Envelope,
+    private readonly change: Change,
+  ) {
+    const { recordIds, changeType, entityName, commitTimestamp } = change.header;
     if (recordIds.length === 0) throw new Error('the change event names no record');
-    const complete = completeChanges.get(changeType);
     this.replayId = envelope.replayId;
     this.bytes = envelope.bytes;
-    this.time = header.commitTimestamp;
-    this.recordIds = recordIds.slice();
-    this.entity = header.entityName;
-    // A type that Salesforce adds later counts as a gap, so its records are fetched rather than guessed at.
-    this.changeType = complete ?? completeChanges.get(changeType.replace('GAP_', '')) ?? 'update';
-    if (changeType === 'GAP_OVERFLOW' || recordIds.some(isWildcard)) this.incomplete = 'overflow';
-    else if (complete === undefined) this.incomplete = 'gap';
-    else this.incomplete = hasDiff ? 'diff' : undefined;
+    this.time = commitTimestamp;
+    this.recordIds = recordIds;
+    this.entity = entityName;
+    this.changeType =
+      completeChanges.get(changeType) ?? completeChanges.get(changeType.replace('GAP_', '')) ?? 'update';
+    this.incomplete = incompleteOf(change);
     this.channel = envelope.channel.name;
-    this.eventId = envelope.eventId;
-    this.row = row;
-    this.changedFields = changedFields;
-    this.createdDate = formatDateTime(header.commitTimestamp);
-    this.changeOrigin = header.changeOrigin;
-    this.transactionKey = header.transactionKey;
-    this.sequenceNumber = header.sequenceNumber;
-    this.commitNumber = typeof commitNumber === 'number' ? digitsOf(commitNumber) : commitNumber;
-    this.commitUser = header.commitUser;
+    this.createdDate = formatDateTime(commitTimestamp);
   }
 
   message(index: number): Message {
+    const { header, fields, changedFields } = this.change;
+    const { transactionKey, sequenceNumber } = header;
     const recordId = this.recordIds[index];
     const salesforce: Fields = {
       kind: 'change',
       channel: this.channel,
       replayId: this.replayId.shown,
+      // Salesforce's UUID would not do: merged records share it, and CometD does not send it.
+      eventId: `${transactionKey}:${sequenceNumber}:${recordId}`,
       changeType: this.changeType,
       entity: this.entity,
       recordId,
-      changedFields: this.changedFields.slice(),
+      changedFields: [...changedFields],
       createdDate: this.createdDate,
-      changeOrigin: this.changeOrigin,
-      transactionKey: this.transactionKey,
-      sequenceNumber: this.sequenceNumber,
-      commitNumber: this.commitNumber,
-      commitUser: this.commitUser,
+      changeOrigin: header.changeOrigin,
+      transactionKey,
+      sequenceNumber,
+      commitNumber: String(header.commitNumber),
+      commitUser: header.commitUser,
     };
-    if (this.eventId !== undefined) salesforce.eventId = this.eventId;
-    return messageOf(this.channel, this.row.payload(recordId), salesforce);
+    if (isGap(header)) salesforce.gap = true;
+    const payload: Fields = { Id: recordId };
+    // The header names the record, and a merged event has several.
+    for (const [name, value] of fields) if (name !== 'Id') payload[name] = value;
+    return { topic: this.channel, payload, salesforce };
   }
 }
-
-const isWildcard = (id: string): boolean => id[id.length - 1] === '*';
 
 export interface Content {
   /** A generic event's text, or the fields of any other. */
@@ -131,67 +128,51 @@ export interface Content {
   /** PushTopic events only. */
   readonly changeType?: string | undefined;
   readonly recordId?: string | undefined;
+  readonly incomplete?: Incomplete | undefined;
 }
-
-const noRecords: readonly string[] = [];
 
 /** A platform, PushTopic or generic event. */
 export class PlainEvent implements WireEvent {
-  declare readonly replayId: ReplayId;
-  declare readonly bytes: number;
-  declare readonly changeType: string | undefined;
-  declare readonly entity: undefined;
-  declare readonly incomplete: undefined;
-  declare private readonly channel: Channel;
-  declare private readonly eventId: string | undefined;
-  declare private readonly payload: string | Fields;
-  declare private readonly nested: boolean;
-  declare private readonly createdDate: string | undefined;
-  declare private readonly eventName: string | undefined;
-  declare private readonly recordId: string | undefined;
+  readonly replayId: ReplayId;
+  readonly bytes: number;
+  readonly recordIds: readonly string[];
+  readonly changeType: string | undefined;
+  readonly entity = undefined;
+  readonly incomplete: Incomplete | undefined;
 
-  constructor(envelope: Envelope, content: Content) {
+  constructor(
+    private readonly envelope: Envelope,
+    private readonly content: Content,
+  ) {
     this.replayId = envelope.replayId;
     this.bytes = envelope.bytes;
+    this.recordIds = content.recordId === undefined ? [] : [content.recordId];
     this.changeType = content.changeType;
-    this.channel = envelope.channel;
-    this.eventId = envelope.eventId;
-    this.payload = content.payload;
-    this.nested = content.nested;
-    this.createdDate = content.createdDate;
-    this.eventName = content.eventName;
-    this.recordId = content.recordId;
-  }
-
-  get recordIds(): readonly string[] {
-    return this.recordId === undefined ? noRecords : [this.recordId];
+    this.incomplete = content.incomplete;
   }
 
   /** Read for few events, so it is parsed on demand. */
   get time(): number {
-    return Date.parse(this.createdDate ?? '') || 0;
+    return Date.parse(this.content.createdDate ?? '') || 0;
   }
 
   message(): Message {
-    const { channel, payload } = this;
-    const salesforce: Fields = {};
-    salesforce.kind = channel.kind;
-    salesforce.channel = channel.name;
-    salesforce.replayId = this.replayId.shown;
-    if (this.changeType !== undefined) salesforce.changeType = this.changeType;
-    if (this.recordId !== undefined) salesforce.recordId = this.recordId;
-    if (this.eventName !== undefined) salesforce.entity = this.eventName;
-    if (this.createdDate !== undefined) salesforce.createdDate = this.createdDate;
-    if (this.eventId !== undefined) salesforce.eventId = this.eventId;
-    const copy = typeof payload === 'string' ? payload : this.nested ? structuredClone(payload) : { ...payload };
-    return messageOf(channel.name, copy, salesforce);
+    const { kind, name } = this.envelope.channel;
+    const { payload, nested, createdDate, eventName, changeType, recordId } = this.content;
+    const salesforce: Fields = { kind, channel: name, replayId: this.replayId.shown, eventId: this.eventId() };
+    if (changeType !== undefined) salesforce.changeType = changeType;
+    if (recordId !== undefined) salesforce.recordId = recordId;
+    if (eventName !== undefined) salesforce.entity = eventName;
+    if (createdDate !== undefined) salesforce.createdDate = createdDate;
+    const copy = typeof payload === 'string' ? payload : nested ? structuredClone(payload) : { ...payload };
+    return { topic: name, payload: copy, salesforce };
   }
-}
 
-function messageOf(topic: string, payload: unknown, salesforce: Fields): Message {
-  const message: Message = {};
-  message.topic = topic;
-  message.payload = payload;
-  message.salesforce = salesforce;
-  return message;
+  /** Replay ids can be reset, so the date is part of an id that is made here. */
+  private eventId(): string {
+    const { channel, eventId } = this.envelope;
+    if (eventId && channel.kind === 'platformEvent') return eventId;
+    const { createdDate = '', recordId } = this.content;
+    return `${channel.name}:${createdDate}:${this.replayId.shown}${recordId ? `:${recordId}` : ''}`;
+  }
 }

@@ -1,4 +1,3 @@
-import { digitsOf } from '../../../core/digits.js';
 import { ConnectionFault } from '../../../core/faults.js';
 import { replayIdRefused, type ReplayFrom, type ReplayId } from '../transport.js';
 import type { FetchRequest } from './proto.js';
@@ -10,7 +9,7 @@ import type { FetchRequest } from './proto.js';
 export function shownReplayId(bytes: Buffer): string {
   if (bytes.length !== 8 && !isUsualForm(bytes)) return bytes.toString('base64');
   const number = bytes.readUInt32BE(0) * 2 ** 32 + bytes.readUInt32BE(4);
-  return Number.isSafeInteger(number) ? digitsOf(number) : String(bytes.readBigUInt64BE());
+  return Number.isSafeInteger(number) ? String(number) : String(bytes.readBigUInt64BE());
 }
 
 export function replayIdOf(bytes: Buffer): ReplayId {
