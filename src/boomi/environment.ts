@@ -1,9 +1,10 @@
-import type { ConnectionFault } from '../core/faults.js';
+import { ConnectionFault } from '../core/faults.js';
 import type { Timings } from '../core/timings.js';
 import type { HttpRequest, Network } from '../net/network.js';
 import type { HttpReply } from '../net/reply.js';
 import { Platform, type PlatformSettings } from './platform.js';
-import { describeReply, refusalFault } from './refusals.js';
+import { propertyHeaderPrefix } from './publish/properties.js';
+import { describeReply, isWebPage, refusalFault } from './refusals.js';
 import { waitForTurn } from './request-rate.js';
 import { pathOf, type TopicUrl } from './topic-url.js';
 
@@ -12,6 +13,10 @@ export interface EnvironmentSettings {
   token: string;
   platform: PlatformSettings | undefined;
 }
+
+const probeTopic = 'connection-test';
+/** A message is not on disk yet while the probe runs. */
+const probeTimeoutMs = 2000;
 
 /** One Boomi environment: its address, its token and its connections. It opens nothing until it is used. */
 export class Environment {
@@ -33,11 +38,11 @@ export class Environment {
     this.platform = platform && new Platform(platform, url, network, timings);
   }
 
-  /** Resolves with a reply of any status. */
+  /** Resolves with a reply of any status, except that a poll which a web page answers is a ConnectionFault. */
   async request(request: Omit<HttpRequest, 'origin'>): Promise<HttpReply> {
-    await waitForTurn(request.signal);
-    const headers = { ...request.headers, authorization: `Bearer ${this.#token}` };
-    return this.network.request({ ...request, origin: this.address.origin, headers });
+    const reply = await this.send(request);
+    if (request.method === 'GET' && (await this.isIntercepted(request, reply))) throw this.interception();
+    return reply;
   }
 
   /** The status and the server's own words, without the token. */
@@ -54,13 +59,43 @@ export class Environment {
    * publishes nor consumes, and so cannot show that the token has either right.
    */
   async check(signal: AbortSignal): Promise<void> {
-    const topic = this.address.topic ?? 'connection-test';
-    const reply = await this.request({ method: 'GET', path: pathOf(this.address, 'multi', topic), signal });
+    const topic = this.address.topic ?? probeTopic;
+    const reply = await this.probe(signal);
+    if (reply.status < 300 && isWebPage(reply)) throw this.interception();
     if (reply.status < 300 || [400, 404, 405, 415].includes(reply.status)) return;
     throw this.refusal(reply, 'produce', `topic "${topic}"`);
   }
 
   close(): Promise<void> {
     return this.network.close();
+  }
+
+  private async send(request: Omit<HttpRequest, 'origin'>): Promise<HttpReply> {
+    await waitForTurn(request.signal);
+    const headers = { ...request.headers, authorization: `Bearer ${this.#token}` };
+    return this.network.request({ ...request, origin: this.address.origin, headers });
+  }
+
+  private probe(signal: AbortSignal | undefined, timeoutMs?: number): Promise<HttpReply> {
+    const path = pathOf(this.address, 'multi', this.address.topic ?? probeTopic);
+    return this.send({ method: 'GET', path, signal, timeoutMs });
+  }
+
+  /**
+   * A batch is never a web page. A single message can be one and cannot be fetched again, so it is given up only if a
+   * URL that has no messages gives a page too.
+   */
+  private async isIntercepted({ path, signal }: Omit<HttpRequest, 'origin'>, reply: HttpReply): Promise<boolean> {
+    const isBarePage = (each: HttpReply): boolean =>
+      each.status < 300 &&
+      isWebPage(each) &&
+      !Object.keys(each.headers).some((name) => name.startsWith(propertyHeaderPrefix));
+    if (!isBarePage(reply)) return false;
+    return path.includes('/consume/batch/') || this.probe(signal, probeTimeoutMs).then(isBarePage, () => false);
+  }
+
+  private interception(): ConnectionFault {
+    const message = `A web page answered in place of Boomi at ${new URL(this.address.origin).host}. Check the URL, and any proxy or web filter on the way.`;
+    return new ConnectionFault(message, { code: 'NOT_BOOMI', pace: 'soon' });
   }
 }

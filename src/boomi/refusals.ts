@@ -20,6 +20,40 @@ export function describeReply(reply: HttpReply, secrets: readonly string[]): str
   return quoted ? `HTTP ${reply.status}: ${quoted}` : `HTTP ${reply.status}`;
 }
 
+/** Some servers call any reply text/html, so the body must look the part. */
+export function isWebPage({ headers, body }: HttpReply): boolean {
+  const start = body.toString('utf8', 0, 200).trimStart();
+  return (
+    /^<(!doctype\s+)?html/i.test(start) || (start.startsWith('<') && /html/i.test(String(headers['content-type'])))
+  );
+}
+
+const setting = '(topic|token|account|environment|tenant|subscription|grant|credentials?)';
+const settingFaults = [
+  new RegExp(
+    `\\b(unknown|invalid|expired|missing|wrong|bad|no such)( (access|bearer|auth))? ${setting}( ?(id|name))?\\b(?! (number|code))`,
+  ),
+  new RegExp(
+    `\\b${setting}( ?(id|name))?( \\S+)?( (is|was|has))? (not (found|valid|provisioned)|does not exist|unknown|invalid|expired|missing)`,
+  ),
+  /\b(unauthori[sz]ed|not authori[sz]ed|forbidden|authentication|authorization|permission|jwt|quota|backlog)\b/,
+];
+const parserTalk = /\b(json|xml|syntax|position|offset|column|character|field|property|payload)\b/;
+
+/**
+ * Services and gateways also answer 400 to a wrong address or token, and then no event is the guilty one. A word such
+ * as "token" proves nothing, since parsers use it, and the reply may quote what was `sent`.
+ */
+export function blamesSetting(said: string, sent: string): boolean {
+  const plain = (text: string): string => text.toLowerCase().replaceAll('_', ' ');
+  const [words, content] = [plain(said), plain(sent)];
+  if (parserTalk.test(words) && !/\bjwt\b|json web token/.test(words)) return false;
+  return settingFaults.some((pattern) => {
+    const phrase = pattern.exec(words)?.[0];
+    return phrase !== undefined && !(content.includes(phrase) && /["'{]/.test(words));
+  });
+}
+
 /** `right` is the token's right that the request needed, and `subject` what it asked for, such as `topic "orders"`. */
 export function refusalFault(
   reply: HttpReply,

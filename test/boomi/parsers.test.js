@@ -168,6 +168,11 @@ describe('Boomi headers', () => {
       ['channel', '/event/Order__e'],
       ['replayId', '7'],
     ]);
+    const change = { eventId: 'key:2:001', transactionKey: 'key', sequenceNumber: 2 };
+    assert.deepEqual(Object.fromEntries(propertiesOfMessage({ salesforce: change }, 1000)), {
+      ...change,
+      sequenceNumber: '2',
+    });
     assert.deepEqual(propertiesOfMessage({ ...event, properties: {} }, 1000), []);
     for (const bad of ['a=b', ['a'], { at: new Date(NaN) }]) {
       assert.throws(() => propertiesOfMessage({ properties: bad }, 1000), { code: 'BAD_PROPERTIES' });
@@ -198,6 +203,28 @@ describe('Boomi consume replies', () => {
       assert.deepEqual(read(body), [{ payload: body, properties: {}, boomi: { unrecognised: true } }]);
     }
     assert.deepEqual(read('{"data":[1,2]}', false)[0].payload, { data: [1, 2] });
+  });
+
+  it("never takes a message's own list for a batch, or its own body for a payload", () => {
+    for (const own of [
+      { orderId: 7, data: [1, 2] },
+      { orderId: 8, messages: [] },
+      { status: 'open', messages: ['Call back'] },
+      { data: [{ sku: 'A' }] },
+      { messageId: 'M-1', subject: 'Hello', body: 'Text' },
+    ]) {
+      const payloadsIn = (reply, batch) => read(JSON.stringify(reply), batch).map(({ payload }) => payload);
+      assert.deepEqual([payloadsIn(own, true), payloadsIn(own, false)], [[own], [own]]);
+    }
+    assert.deepEqual(read('[{"orderId":7,"data":[1,2]}]')[0].payload, { orderId: 7, data: [1, 2] });
+    assert.deepEqual(read('{"status":"success","count":0,"messages":[]}'), []);
+    const raw = { batch: true, contentType: '', properties: { site: 'north' }, body: Buffer.from('[]') };
+    assert.deepEqual(messagesIn(raw), [{ payload: [], properties: { site: 'north' }, boomi: {} }]);
+  });
+
+  it('gives an amount that a number would round as text', () => {
+    const reply = [{ payload: '{"amount":1234567890123456.78}' }];
+    assert.deepEqual(read(JSON.stringify(reply))[0].payload, { amount: '1234567890123456.78' });
   });
 
   it('gives one message for each element of any array', () => {

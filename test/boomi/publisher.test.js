@@ -1,7 +1,7 @@
 const assert = require('node:assert/strict');
 const { Environment } = require('../../dist/boomi/environment.js');
 const { BoomiPublisher } = require('../../dist/boomi/publish/boomi-publisher.js');
-const { parseTopicUrl } = require('../../dist/boomi/topic-url.js');
+const { parseTopicUrl, pathOf } = require('../../dist/boomi/topic-url.js');
 const { Output } = require('../../dist/core/output/output.js');
 const { defaultTimings } = require('../../dist/core/timings.js');
 const { Network } = require('../../dist/net/network.js');
@@ -160,6 +160,60 @@ describe('publishing to Boomi', () => {
     const result = await publishAll(['a', 'b', 'poison', 'c', 'x'.repeat(200), 'd']);
     assert.deepEqual(codesOf(result), ['published', 'published', 'REFUSED', 'published', 'TOO_LARGE', 'published']);
     assert.deepEqual(stored(sim), ['a', 'b', 'c', 'd']);
+  });
+
+  it('tells a 400 about the event from one about a setting, whatever words they share', async () => {
+    const { sim, publish } = await start();
+    const outcomeOf = async (message, payload = 'a') => {
+      sim.fault('boomi.publish', { status: 400, body: { message } });
+      return codesOf(await publish({ payload }))[0];
+    };
+    for (const message of [
+      'AccountNumber is required',
+      'Invalid account number',
+      'Unexpected token } in JSON at position 7',
+      'Unexpected token',
+      'Invalid token at line 1, column 2',
+      'The author is too long',
+      'The message cannot be stored on this topic',
+    ]) {
+      assert.equal(await outcomeOf(message), 'REFUSED', message);
+    }
+    assert.equal(await outcomeOf('Cannot read "token expired"', 'token expired'), 'REFUSED');
+    // A fault of the connection is waited out.
+    for (const message of [
+      'Topic "orders" does not exist',
+      'TOPIC_NOT_FOUND',
+      'Invalid access token',
+      'The token has expired',
+      'Unknown accountId',
+      'Unauthorized',
+      'Backlog quota exceeded',
+    ]) {
+      assert.equal(await outcomeOf(message), 'published', message);
+    }
+  });
+
+  it('does not report a payload beside an empty list as published', async () => {
+    const { sim, publish } = await start();
+    assert.deepEqual(codesOf(await publish({ payload: 'keep me', messages: [] })), ['BAD_MESSAGES']);
+    assert.deepEqual(codesOf(await publish({ messages: [] })), []);
+    assert.deepEqual(stored(sim), []);
+  });
+
+  it("takes a proxy's page for a fault of the connection, but not a message that is one", async () => {
+    const { sim, environment } = await start({ behaviour: { boomiConsumeReply: 'raw' } });
+    const page = '<!DOCTYPE html><html>Log in to the guest network</html>';
+    const poll = (mode) =>
+      environment.request({ method: 'GET', path: pathOf(environment.address, mode, 'orders', 'node-red') });
+    sim.boomi.publish('orders', page);
+    assert.equal((await poll('consume')).body.toString(), page);
+
+    sim.fault('boomi.consume', { times: Infinity, status: 200, body: page });
+    await assert.rejects(poll('consume-batch'), { code: 'NOT_BOOMI' });
+    sim.fault('boomi.publish', { times: Infinity, status: 200, body: page });
+    await assert.rejects(poll('consume'), { code: 'NOT_BOOMI' });
+    await assert.rejects(environment.check(signal), { code: 'NOT_BOOMI' });
   });
 
   it('tests a connection without publishing or consuming', async () => {

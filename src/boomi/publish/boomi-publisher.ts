@@ -6,6 +6,7 @@ import { toText, tooLarge } from '../../core/output/serialise.js';
 import { jsonOf, type HttpReply } from '../../net/reply.js';
 import type { Environment } from '../environment.js';
 import { fieldsOf } from '../fields.js';
+import { blamesSetting, isWebPage } from '../refusals.js';
 import { nameIn, pathOf } from '../topic-url.js';
 import { contentTypeOf } from './content-type.js';
 import { asHeaders, propertiesOfMessage, readProperties, type Properties } from './properties.js';
@@ -45,8 +46,16 @@ export class BoomiPublisher implements Publisher<BoomiItem> {
     return nameIn(name, 'topic', this.environment.address);
   }
 
-  list({ messages }: Message): readonly unknown[] | undefined {
+  list({ messages, payload }: Message): readonly unknown[] | undefined {
     if (messages === undefined || messages === null) return undefined;
+    // Sending the payload could leak what a filter took out, and sending nothing could lose it.
+    if (Array.isArray(messages) && messages.length === 0 && payload !== undefined && payload !== null) {
+      throw new ContentFault(
+        'msg.messages is empty, but there is a msg.payload. Delete msg.messages to publish the payload, or msg.payload to publish nothing.',
+        'BAD_MESSAGES',
+        'messages',
+      );
+    }
     if (Array.isArray(messages)) return messages as unknown[];
     throw new ContentFault('msg.messages must be an array of { payload, properties }.', 'BAD_MESSAGES', 'messages');
   }
@@ -76,14 +85,15 @@ export class BoomiPublisher implements Publisher<BoomiItem> {
     const { environment } = this;
     await environment.platform?.requireSubscription(topic, signal);
     const single = items[0]?.single;
+    const body = single?.body ?? `{"messages":[${items.map((item) => item.content).join(',')}]}`;
     const reply = await environment.request({
       method: 'POST',
       path: pathOf(environment.address, single ? 'single' : 'multi', topic),
       headers: single?.headers ?? jsonHeaders,
-      body: single?.body ?? `{"messages":[${items.map((item) => item.content).join(',')}]}`,
+      body,
       signal,
     });
-    if (reply.status >= 300) throw this.refusal(reply, topic, single !== undefined);
+    if (reply.status >= 300) throw this.refusal(reply, topic, body, single !== undefined);
     const ids = this.idsIn(reply, items.length);
     this.hasPublished = true;
     return ids.map((messageId) => ({ topic, messageId }));
@@ -113,17 +123,11 @@ export class BoomiPublisher implements Publisher<BoomiItem> {
     );
   }
 
-  private refusal(reply: HttpReply, topic: string, single: boolean): Error {
+  private refusal(reply: HttpReply, topic: string, sent: string, single: boolean): Error {
     const said = this.environment.describe(reply);
     if (reply.status === 413) return new ContentFault(`Boomi refused the event as too large (${said}).`, 'TOO_LARGE');
     const blamesContent = reply.status === 400 || reply.status === 422 || (single && reply.status === 415);
-    // Services and gateways also answer 400 to a wrong address or token, and then no event is the guilty one.
-    const blamesSetting =
-      /topic|token|account|environment|tenant|auth|grant|credential|permission|subscription|quota|backlog/i.test(
-        said,
-      ) ||
-      (!this.hasPublished && /html/i.test(String(reply.headers['content-type'])));
-    if (blamesContent && !blamesSetting) {
+    if (blamesContent && !blamesSetting(said, sent) && (this.hasPublished || !isWebPage(reply))) {
       return new ContentFault(`Boomi refused the event (${said}).`, 'REFUSED');
     }
     return this.environment.refusal(reply, 'produce', `topic "${topic}"`);

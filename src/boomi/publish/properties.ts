@@ -7,7 +7,16 @@ import { fieldsOf } from '../fields.js';
 /** Pairs rather than an object, so that no name is special. */
 export type Properties = readonly (readonly [name: string, value: string])[];
 
-const salesforceFields = ['channel', 'eventId', 'replayId', 'entity', 'changeType', 'recordId'];
+const salesforceFields = [
+  'channel',
+  'eventId',
+  'replayId',
+  'entity',
+  'changeType',
+  'recordId',
+  'transactionKey',
+  'sequenceNumber',
+];
 /** Room for the longest headers that servers commonly take, less the token. */
 const mostHeaderBytes = 6000;
 export const propertyHeaderPrefix = 'x-msg-props-';
@@ -19,7 +28,7 @@ export function propertiesOfMessage(msg: Message, maxBytes: number): Properties 
   const properties: [string, string][] = [];
   for (const name of salesforceFields) {
     const value = salesforce[name];
-    if (typeof value === 'string') properties.push([name, value]);
+    if (typeof value === 'string' || typeof value === 'number') properties.push([name, String(value)]);
   }
   return properties;
 }
