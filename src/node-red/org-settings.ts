@@ -9,8 +9,8 @@ import { salesforceOrgProperties } from './properties/salesforce-org.js';
 /** Checks a salesforce-org node's properties and credentials, whether deployed or still in its dialog. */
 export function orgSettings(config: Values, credentials: Values, stores: () => GrantStores): OrgSettings {
   const settings = readAll(salesforceOrgProperties, { ...config, ...credentials });
-  const { apiVersion, pubsubEndpoint, pubsubPlaintext } = settings;
-  return { login: login(settings, stores), apiVersion, pubsubEndpoint, pubsubPlaintext };
+  const { apiVersion, clientName, pubsubEndpoint, pubsubPlaintext } = settings;
+  return { login: login(settings, stores), apiVersion, clientName, pubsubEndpoint, pubsubPlaintext };
 }
 
 export function browserApp(config: Values, credentials: Values): BrowserApp {

@@ -15,6 +15,8 @@ export interface OrgSettings {
   login: Login;
   /** Such as `68.0`. */
   apiVersion: string;
+  /** Salesforce puts it into the `changeOrigin` of the changes that our calls make. */
+  clientName: string;
   /** `host:port`. */
   pubsubEndpoint: string;
   pubsubPlaintext: boolean;
@@ -99,14 +101,15 @@ export class Org {
     return reply;
   }
 
-  /** A REST call, sent again once with a new token after a 401. Gives the parsed body; any refusal is a RestFault. */
-  async request(request: RestRequest): Promise<unknown> {
+  /** A REST call, sent again once with a new token after a 401. Resolves with a reply of any status. */
+  async call(request: RestRequest): Promise<{ reply: HttpReply; session: Session }> {
     const { method = 'GET', body, maxBytes, signal } = request;
     const root = request.path.startsWith('/services/') ? '' : `/services/data/v${this.settings.apiVersion}`;
     const path = root + request.path;
     const call = ({ instanceUrl, accessToken }: Session): Promise<HttpReply> => {
       const headers = {
         'content-type': 'application/json',
+        'sforce-call-options': `client=${this.settings.clientName}`,
         ...request.headers,
         authorization: `Bearer ${accessToken}`,
       };
@@ -119,8 +122,14 @@ export class Org {
       session = await abortable(this.sessions.renew(session, 'rest'), signal);
       reply = await call(session);
     }
-    if (reply.status >= 300) throw new RestFault(reply, path, session);
-    this.sessions.accepted(session, 'rest');
+    if (reply.status < 300) this.sessions.accepted(session, 'rest');
+    return { reply, session };
+  }
+
+  /** Gives the parsed body of a call. Any refusal is a RestFault. */
+  async request(request: RestRequest): Promise<unknown> {
+    const { reply, session } = await this.call(request);
+    if (reply.status >= 300) throw new RestFault(reply, request.path, session);
     if (reply.status === 204) return undefined;
     const parsed = jsonOf(reply);
     if (typeof parsed !== 'object' || parsed === null) throw malformedReply(request.path.replace(/\?.*/, ''));

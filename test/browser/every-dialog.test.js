@@ -17,6 +17,7 @@ function everyNode(sim) {
       audience: 'https://test.salesforce.com',
       callbackUrl: '',
       apiVersion: '67.0',
+      clientName: 'erp-sync',
       ...network,
     }),
     sim.boomiNode({ platform: true, ...network }),

@@ -102,6 +102,7 @@ describe("an org's settings", () => {
     assert.deepEqual(read(), {
       login: { auth: 'client-credentials', loginUrl: 'https://acme.example', clientId: 'key', clientSecret: 's' },
       apiVersion: '68.0',
+      clientName: 'node-red',
       pubsubEndpoint: 'api.pubsub.salesforce.com:443',
       pubsubPlaintext: false,
     });
@@ -129,6 +130,7 @@ describe("an org's settings", () => {
 
   it('name the one that is wrong', () => {
     assert.throws(() => read({ apiVersion: '36.0' }), /37.0 or later/);
+    assert.throws(() => read({ clientName: 'a; defaultNamespace=b' }), /may have only letters/);
     assert.throws(() => read({ pubsubEndpoint: 'a b:c' }), /Pub\/Sub endpoint/);
     assert.throws(() => read({ pubsubPlaintext: true }), /this machine only/);
     assert.throws(() => read({ auth: 'password' }), /must be one of/);

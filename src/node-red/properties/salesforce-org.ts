@@ -34,6 +34,7 @@ export const salesforceOrgProperties = {
     throw new SettingError('Nobody has signed in. Open the salesforce-org node, sign in and deploy.');
   },
   apiVersion,
+  clientName,
   pubsubPlaintext,
   pubsubEndpoint,
   keepDays,
@@ -50,6 +51,12 @@ function apiVersion(values: Values): string {
   throw new SettingError(
     `The API version is "${given}", but must look like 68.0, and be ${oldestApiVersion}.0 or later.`,
   );
+}
+
+function clientName(values: Values): string {
+  const given = unquoted(text(values.clientName, 'The client name')) || 'node-red';
+  if (/^[\w./-]{1,80}$/.test(given)) return given;
+  throw new SettingError(`The client name is "${given}", but may have only letters, digits and . _ / -, at most 80.`);
 }
 
 function pubsubEndpoint(values: Values): string {

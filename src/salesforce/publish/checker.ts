@@ -3,27 +3,33 @@ import { ConnectionFault, ContentFault } from '../../core/faults.js';
 import type { Description } from '../rest/describe.js';
 import type { Org } from '../org.js';
 import { RestFault } from '../rest/rest-fault.js';
-import { Definition, type Row } from './definition.js';
 import type { GivenEvent } from './payload.js';
 
-export interface Checked {
+interface Rules<Given, Row> {
+  check(given: Given): Row | ContentFault;
+}
+
+/** A type of event, or an object. */
+export interface Subject<Definition> {
+  /** Throws a ConnectionFault if nothing at all can be sent to what is described. */
+  define(description: Description): Definition;
+  /** What to say if the org has no such thing. The API version is added as the last thing to check. */
+  notFound: string;
+}
+
+export interface Checked<Definition, Row> {
   definition: Definition;
   /** One for each event. */
   results: (Row | ContentFault)[];
 }
 
 /** The faults that a change in Salesforce can cure. */
-const curable = /^(INVALID_FIELD|INVALID_TYPE|REQUIRED_FIELD_MISSING|STRING_TOO_LONG|NUMBER_OUTSIDE_VALID_RANGE)$/;
+const curable = /^(INVALID_FIELD.*|INVALID_TYPE|REQUIRED_FIELD_MISSING|STRING_TOO_LONG|NUMBER_OUTSIDE_VALID_RANGE)$/;
 /** This many different faults each get the definition read again at once. Repeats, and more kinds, back off. */
 const promptRereads = 5;
 
-export function mayNotPublish(eventName: string): ConnectionFault {
-  const message = `The Salesforce user may not publish ${eventName}. Grant Create on it, in a permission set.`;
-  return new ConnectionFault(message, { code: 'INSUFFICIENT_ACCESS', pace: 'slow' });
-}
-
-/** Checks events of one type. Before it refuses one, it makes sure that the definition has not changed meanwhile. */
-export class Checker {
+/** Checks events or records of one type. Before it refuses one, it makes sure that the definition has not changed. */
+export class Checker<Given extends GivenEvent, Row, Definition extends Rules<Given, Row>> {
   private current: { description: Description; definition: Definition; readAt: number } | undefined;
   private readonly confirmed = new Set<string>();
   private vainRereads = 0;
@@ -32,9 +38,10 @@ export class Checker {
   constructor(
     private readonly org: Org,
     private readonly name: string,
+    private readonly subject: Subject<Definition>,
   ) {}
 
-  async check(events: readonly GivenEvent[], signal: AbortSignal): Promise<Checked> {
+  async check(events: readonly Given[], signal: AbortSignal): Promise<Checked<Definition, Row>> {
     const first = await this.checkAgainst(events, this.distrusted, signal);
     this.distrusted = false;
     const doubts = doubtsIn(first);
@@ -59,16 +66,26 @@ export class Checker {
     return performance.now() - readAt >= backoffMs(this.vainRereads + 1, { pace: 'soon' }, this.org.timings);
   }
 
-  private async checkAgainst(events: readonly GivenEvent[], fresh: boolean, signal: AbortSignal): Promise<Checked> {
+  private async checkAgainst(
+    events: readonly Given[],
+    fresh: boolean,
+    signal: AbortSignal,
+  ): Promise<Checked<Definition, Row>> {
     const readAt = performance.now();
-    let description = await this.describe(fresh, signal);
-    if (!isEvent(description)) throw notAnEvent(this.name);
-    // A right that has just been granted must not wait for the cached refusal to expire.
-    if (description.createable === false && !fresh) description = await this.describe(true, signal);
-    if (description.createable === false) throw mayNotPublish(description.name);
+    const description = await this.describe(fresh, signal);
     if (description !== this.current?.description) {
-      // What comes from the org's cache was read at an unknown time.
-      this.current = { description, definition: new Definition(description), readAt: fresh ? readAt : -Infinity };
+      try {
+        // What comes from the org's cache was read at an unknown time.
+        this.current = {
+          description,
+          definition: this.subject.define(description),
+          readAt: fresh ? readAt : -Infinity,
+        };
+      } catch (error) {
+        if (fresh) throw error;
+        // A right that has just been granted must not wait for the cached refusal to expire.
+        return this.checkAgainst(events, true, signal);
+      }
     }
     const { definition } = this.current;
     return { definition, results: events.map((event) => definition.check(event)) };
@@ -80,28 +97,17 @@ export class Checker {
     } catch (error) {
       if (!(error instanceof RestFault) || error.code !== 'NOT_FOUND') throw error;
       throw new ConnectionFault(
-        `Salesforce has no Platform Event ${this.name}. Check the name (a custom one ends in __e), that the user has Read and Create on it, ` +
-          `and that the org has API version ${this.org.settings.apiVersion}.`,
+        `${this.subject.notFound} and that the org has API version ${this.org.settings.apiVersion}.`,
         error,
       );
     }
   }
 }
 
-/** REST publishes an event by the call that creates a record, so `/event/Order` must not reach the object Order. */
-function isEvent({ name, queryable, fields }: Description): boolean {
-  return /__e$/i.test(name) || (!queryable && fields.some((field) => field.name === 'ReplayId'));
-}
-
-function notAnEvent(name: string): ConnectionFault {
-  const message = `${name} is an object, not a Platform Event. Did you mean /event/${name}__e?`;
-  return new ConnectionFault(message, { code: 'NOT_AN_EVENT', pace: 'slow' });
-}
-
-function isCurable(result: Row | ContentFault): result is ContentFault {
+function isCurable(result: unknown): result is ContentFault {
   return result instanceof ContentFault && curable.test(result.code);
 }
 
-function doubtsIn({ results }: Checked): Set<string> {
+function doubtsIn({ results }: Checked<unknown, unknown>): Set<string> {
   return new Set(results.filter(isCurable).map(({ code, field }) => `${code} ${field}`));
 }

@@ -1,4 +1,4 @@
-import { ContentFault } from '../../core/faults.js';
+import { ConnectionFault, ContentFault } from '../../core/faults.js';
 import type { Description } from '../rest/describe.js';
 import { fieldOf, isEmpty, shown, valueFor, type Field, type FieldValue } from './fields.js';
 import type { GivenEvent } from './payload.js';
@@ -19,7 +19,10 @@ export class Definition {
   private readonly places = new Map<string, number>();
   private readonly requiredPlaces: readonly number[];
 
+  /** Throws a ConnectionFault for what the user cannot publish. */
   constructor(description: Description) {
+    if (!isEvent(description)) throw notAnEvent(description.name);
+    if (description.createable === false) throw mayNotPublish(description.name);
     this.name = description.name;
     this.fields = description.fields
       .filter(({ name, createable }) => createable !== false && !systemNames.includes(name))
@@ -38,34 +41,58 @@ export class Definition {
       filled++;
       const name = names[index]!;
       const place = this.places.get(name) ?? this.places.get(name.trim().toLowerCase());
-      if (place === undefined) return this.unknownField(name);
+      if (place === undefined)
+        return unknownField(
+          this.name,
+          name,
+          this.fields.map((field) => field.name),
+        );
       if (place === ignored) continue;
       const field = this.fields[place]!;
       const value = valueFor(field, values[index]);
       if (value instanceof ContentFault) return value;
-      if (row[place] !== undefined && row[place] !== value) {
-        return new ContentFault(`${field.name} is given twice, with different values.`, 'DUPLICATE_FIELD', field.name);
-      }
+      if (row[place] !== undefined && row[place] !== value) return givenTwice(field.name);
       row[place] = value;
     }
-    if (filled === 0 && names.length > 1 && values.every((value) => typeof value === 'string')) {
-      return new ContentFault('Every field is empty, as in an empty row of a file.', 'EMPTY_ROW');
-    }
+    if (filled === 0 && names.length > 1 && values.every((value) => typeof value === 'string')) return emptyRow();
     const missing = this.requiredPlaces.find((place) => row[place] === undefined);
     if (missing === undefined) return row;
     const { name } = this.fields[missing]!;
     return new ContentFault(`${name} is required by ${this.name}, but has no value.`, 'REQUIRED_FIELD_MISSING', name);
   }
+}
 
-  private unknownField(name: string): ContentFault {
-    const wanted = stem(name);
-    const alike = this.fields.find((field) => stem(field.name) === wanted);
-    const some = this.fields.slice(0, 20).map((field) => field.name);
-    let advice = `Its fields are: ${some.join(', ') || 'none'}${this.fields.length > some.length ? ', …' : '.'}`;
-    if (alike) advice = `Did you mean ${alike.name}?`;
-    else if (/\w[,;\t|].*\w/.test(name)) advice = "That looks like a whole header row: check the CSV node's separator.";
-    return new ContentFault(`${this.name} has no field ${shown(name)}. ${advice}`, 'INVALID_FIELD', name.slice(0, 80));
-  }
+export function mayNotPublish(eventName: string): ConnectionFault {
+  const message = `The Salesforce user may not publish ${eventName}. Grant Create on it, in a permission set.`;
+  return new ConnectionFault(message, { code: 'INSUFFICIENT_ACCESS', pace: 'slow' });
+}
+
+/** REST publishes an event by the call that creates a record, so `/event/Order` must not reach the object Order. */
+function isEvent({ name, queryable, fields }: Description): boolean {
+  return /__e$/i.test(name) || (!queryable && fields.some((field) => field.name === 'ReplayId'));
+}
+
+function notAnEvent(name: string): ConnectionFault {
+  const message = `${name} is an object, not a Platform Event. Did you mean /event/${name}__e?`;
+  return new ConnectionFault(message, { code: 'NOT_AN_EVENT', pace: 'slow' });
+}
+
+export function emptyRow(): ContentFault {
+  return new ContentFault('Every field is empty, as in an empty row of a file.', 'EMPTY_ROW');
+}
+
+export function givenTwice(field: string): ContentFault {
+  return new ContentFault(`${field} is given twice, with different values.`, 'DUPLICATE_FIELD', field);
+}
+
+export function unknownField(owner: string, name: string, known: readonly string[]): ContentFault {
+  const wanted = stem(name);
+  const alike = known.find((each) => stem(each) === wanted);
+  const some = known.slice(0, 20);
+  let advice = `Its fields are: ${some.join(', ') || 'none'}${known.length > some.length ? ', …' : '.'}`;
+  if (alike) advice = `Did you mean ${alike}?`;
+  else if (/\w[,;\t|].*\w/.test(name)) advice = "That looks like a whole header row: check the CSV node's separator.";
+  return new ContentFault(`${owner} has no field ${shown(name)}. ${advice}`, 'INVALID_FIELD', name.slice(0, 80));
 }
 
 function stem(name: string): string {

@@ -8,8 +8,7 @@ import type { ProducerEvent, PublishResult } from '../streaming/pubsub/proto.js'
 import { shownReplayId } from '../streaming/pubsub/replay-id.js';
 import { malformedReply } from '../rest/rest-fault.js';
 import { AvroEncoder } from './avro-encoder.js';
-import { mayNotPublish } from './checker.js';
-import type { Definition, Row } from './definition.js';
+import { mayNotPublish, type Definition, type Row } from './definition.js';
 import { largestEventBytes, type GivenEvent } from './payload.js';
 
 export const schemaDiffers = 'SCHEMA_DIFFERS';

@@ -24,13 +24,7 @@ export class GivenEvent implements Item {
   id: string | undefined;
 
   constructor(payload: unknown) {
-    const fields = isText(payload) ? parse(toText(payload, largestEventBytes)) : payload;
-    if (typeof fields !== 'object' || fields === null || Symbol.iterator in fields || 'getTime' in fields) {
-      throw new ContentFault(
-        `The payload is ${kindOf(fields)}, but must be an object with the event's fields, such as {"Amount__c": 20}.`,
-        'INVALID_PAYLOAD',
-      );
-    }
+    const fields = fieldsIn(payload);
     this.names = Object.keys(fields);
     if (this.names.length > mostFields) {
       throw new ContentFault(`The payload has more than ${mostFields} fields.`, 'TOO_LARGE');
@@ -48,6 +42,18 @@ export class GivenEvent implements Item {
   get content(): string {
     return JSON.stringify([this.names, this.values]);
   }
+}
+
+/** The object that a payload is, or holds as JSON text. */
+export function fieldsIn(payload: unknown): object {
+  const fields = isText(payload) ? parse(toText(payload, largestEventBytes)) : payload;
+  if (typeof fields !== 'object' || fields === null || Symbol.iterator in fields || 'getTime' in fields) {
+    throw new ContentFault(
+      `The payload is ${kindOf(fields)}, but must be an object of fields, such as {"Amount__c": 20}.`,
+      'INVALID_PAYLOAD',
+    );
+  }
+  return fields;
 }
 
 /** The events of a payload that has several: an array, or JSON text that holds one. */
@@ -79,13 +85,14 @@ function parse(text: string): unknown {
     return parseExactly(text.trim());
   } catch (error) {
     throw new ContentFault(
-      `The payload is text, but not JSON (${messageOf(error).replace(/\s+/g, ' ')}). Give an object with the event's fields.`,
+      `The payload is text, but not JSON (${messageOf(error).replace(/\s+/g, ' ')}). Give an object of fields.`,
       'INVALID_PAYLOAD',
     );
   }
 }
 
-function copyOf(value: unknown): unknown {
+/** A plain value that the flow cannot change any more, or else `structured`. */
+export function copyOf(value: unknown): unknown {
   if (typeof value === 'bigint') return value.toString();
   if (typeof value === 'function' || typeof value === 'symbol') return structured;
   if (typeof value !== 'object' || value === null) return value;

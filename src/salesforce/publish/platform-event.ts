@@ -3,7 +3,7 @@ import type { Outcome } from '../../core/output/publisher.js';
 import type { Org } from '../org.js';
 import { pubsubUnreachable } from '../streaming/transport.js';
 import { Checker } from './checker.js';
-import type { Definition, Row } from './definition.js';
+import { Definition, type Row } from './definition.js';
 import { PubsubTopic, schemaDiffers } from './over-pubsub.js';
 import { publishOverRest } from './over-rest.js';
 import type { GivenEvent } from './payload.js';
@@ -11,7 +11,7 @@ import type { TransportChoice } from './transport-choice.js';
 
 /** One type of Platform Event: checks each batch, and sends what passes by the chosen transport. */
 export class PlatformEvent {
-  private readonly checker: Checker;
+  private readonly checker: Checker<GivenEvent, Row, Definition>;
   private readonly topic: PubsubTopic;
 
   constructor(
@@ -19,7 +19,10 @@ export class PlatformEvent {
     name: string,
     private readonly choice: TransportChoice,
   ) {
-    this.checker = new Checker(org, name);
+    this.checker = new Checker(org, name, {
+      define: (description) => new Definition(description),
+      notFound: `Salesforce has no Platform Event ${name}. Check the name (a custom one ends in __e), that the user has Read and Create on it,`,
+    });
     this.topic = new PubsubTopic(org);
   }
 

@@ -6,12 +6,11 @@ import { largestRequestBytes } from './over-pubsub.js';
 import { GivenEvent, listIn } from './payload.js';
 import { PlatformEvent } from './platform-event.js';
 import { publishableChannel } from './publishable.js';
+import { remembered } from './remembered.js';
 import { TransportChoice, type Transport } from './transport-choice.js';
 
 const eventPrefix = '/event/';
 const batchLimits: BatchLimits = { count: 200, bytes: largestRequestBytes };
-/** Channels can come from messages, so what is kept for each is bounded. */
-const mostRemembered = 2000;
 
 /** Platform Events and generic events, for the output core. */
 export class SalesforcePublisher implements Publisher {
@@ -74,12 +73,4 @@ export class SalesforcePublisher implements Publisher {
     );
     return channel.publish(items as readonly GivenEvent[], signal);
   }
-}
-
-function remembered<T>(map: Map<string, T>, key: string, make: () => T): T {
-  let value = map.get(key);
-  if (value !== undefined) return value;
-  map.set(key, (value = make()));
-  if (map.size > mostRemembered) map.delete(map.keys().next().value!);
-  return value;
 }

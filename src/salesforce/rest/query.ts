@@ -27,13 +27,18 @@ export async function queryRows(org: Org, resource: QueryResource, soql: string,
   let page = await queryPage(org, resource, soql, signal);
   const rows = page.records;
   while (!page.done) {
-    const next = page.nextRecordsUrl;
-    const goesOn = typeof next === 'string' && next.startsWith('/services/') && rows.length < page.totalSize;
-    if (!goesOn || page.records.length === 0) throw malformedReply('a query');
-    page = await pageAt(org, next, signal);
+    if (rows.length >= page.totalSize || page.records.length === 0) throw malformedReply('a query');
+    page = await nextPage(org, page.nextRecordsUrl, signal);
     rows.push(...page.records);
   }
   return rows;
+}
+
+/** `url` is the `nextRecordsUrl` of a page that is not the last. */
+export async function nextPage(org: Org, url: unknown, signal: AbortSignal): Promise<Page> {
+  const page = typeof url === 'string' && url.startsWith('/services/') ? await pageAt(org, url, signal) : undefined;
+  if (!page || (!page.done && page.nextRecordsUrl === url)) throw malformedReply('a query');
+  return page;
 }
 
 async function pageAt(org: Org, path: string, signal: AbortSignal, maxBytes?: number): Promise<Page> {

@@ -24,7 +24,8 @@ function checkedTime(column: Column, given: unknown): string {
   return column.type === 'date' ? given : new Date(time).toISOString();
 }
 
-function checkedNumber(column: Column, given: unknown): number {
+function checkedNumber(column: Column, sent: unknown): number {
+  const given = typeof sent === 'string' && /^-?\d+(\.\d+)?$/.test(sent) ? Number(sent) : sent;
   if (typeof given !== 'number' || !Number.isFinite(given)) throw wrongType(column, given);
   if (column.type === 'int' && (given | 0) !== given) throw wrongType(column, given);
   if (column.precision !== undefined && Math.abs(given) >= 10 ** (column.precision - (column.scale ?? 0))) {
