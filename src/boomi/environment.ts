@@ -55,15 +55,25 @@ export class Environment {
   }
 
   /**
-   * Resolves if Boomi answers and does not refuse the token. It asks with a GET on a publish URL, which neither
+   * Resolves if Boomi wants a token and takes this one. It asks with a GET on a publish URL, which neither
    * publishes nor consumes, and so cannot show that the token has either right.
    */
   async check(signal: AbortSignal): Promise<void> {
     const topic = this.address.topic ?? probeTopic;
     const reply = await this.probe(signal);
     if (reply.status < 300 && isWebPage(reply)) throw this.interception();
-    if (reply.status < 300 || [400, 404, 405, 415].includes(reply.status)) return;
-    throw this.refusal(reply, 'produce', `topic "${topic}"`);
+    if (reply.status >= 300 && ![400, 404, 405, 415].includes(reply.status)) {
+      throw this.refusal(reply, 'produce', `topic "${topic}"`);
+    }
+    // Any web server gives those answers. Only one that refuses a request without the token has looked at it.
+    const path = pathOf(this.address, 'multi', topic);
+    const { status } = await this.network.request({ method: 'GET', origin: this.address.origin, path, signal });
+    if (status === 401 || status === 403) return;
+    const { host } = new URL(this.address.origin);
+    throw new ConnectionFault(
+      `${host} answers, but does not ask for a token, so it may not be Boomi. Copy the URL again from View REST.`,
+      { code: 'NOT_FOUND', pace: 'slow' },
+    );
   }
 
   close(): Promise<void> {

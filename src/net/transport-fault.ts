@@ -1,4 +1,5 @@
 import { ConnectionFault, messageOf } from '../core/faults.js';
+import { isLoopback } from './loopback.js';
 import type { Proxy } from './proxy.js';
 
 const untrusted = /SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)|CERT_UNTRUSTED|CERT_SIGNATURE_FAILURE|INVALID_CA/;
@@ -28,6 +29,12 @@ export function transportFault(error: unknown, host: string, proxy: Proxy | unde
       'TLS_FAILED',
     );
   }
+  if (code === 'ERR_SSL_WRONG_VERSION_NUMBER') {
+    return setting(
+      `TLS with ${host} failed: that port does not use TLS. Check the address and its port.`,
+      'TLS_FAILED',
+    );
+  }
   if (/CERT|^ERR_(SSL|TLS|OSSL)|^EPROTO$/.test(code)) {
     return setting(`TLS with ${host} failed (${code}). Check the address and the TLS config node.`, 'TLS_FAILED');
   }
@@ -36,7 +43,17 @@ export function transportFault(error: unknown, host: string, proxy: Proxy | unde
   }
   if (/^(ECONNREFUSED|EHOSTUNREACH|ENETUNREACH|UND_ERR_CONNECT_TIMEOUT)$/.test(code)) {
     const reason = code.startsWith('UND') ? 'timed out' : code;
-    return outage(`Cannot connect to ${firstHop} (${reason}). Check the address, firewall and proxy.`, 'UNREACHABLE');
+    const isIdlePort = code === 'ECONNREFUSED' && !proxy && isLoopback(host.replace(/:\d+$/, ''));
+    const advice = isIdlePort
+      ? 'Nothing on this machine listens there. For the simulator, deploy an event simulator node with this port.'
+      : 'Check the address, firewall and proxy.';
+    return outage(`Cannot connect to ${firstHop} (${reason}). ${advice}`, 'UNREACHABLE');
+  }
+  if (message.includes('does not match the HTTP/1.1 protocol')) {
+    return outage(
+      `The server at ${firstHop} does not answer in HTTP. Check the address and its port.`,
+      'CONNECTION_BROKE',
+    );
   }
   return outage(`The connection to ${host} broke: ${message || code}.`, 'CONNECTION_BROKE');
 }

@@ -54,9 +54,10 @@ function optionsOf({ options }: Command): ChangeOptions {
 const anObject = 'an object, such as Account';
 const mostSeeded = 1_000_000;
 
-export class Commands {
-  private readonly processes = new Map<string, ListenProcess>();
+/** By topic. They belong to the simulator, since a deploy can restart its node without the Inject that began them. */
+const listenProcesses = new WeakMap<Simulator, Map<string, ListenProcess>>();
 
+export class Commands {
   private readonly actions: Record<string, (command: Command) => object | void> = {
     create: (command) =>
       void this.simulator.org.create(topicOf(command, anObject), fieldsOf(command), optionsOf(command)),
@@ -94,10 +95,6 @@ export class Commands {
       throw new Error(`msg.action must be one of: ${Object.keys(this.actions).join(', ')}.`);
     }
     return this.actions[action]!(command);
-  }
-
-  stop(): void {
-    for (const process of this.processes.values()) process.stop();
   }
 
   /** Without an id, the newest record is meant, so that an Inject node is enough. */
@@ -152,8 +149,10 @@ export class Commands {
       url: this.webhookRoot() + path.trim().replace(/^\/+/, ''),
       headers: { 'x-webhook-secret': secret },
     };
-    this.processes.get(topic)?.stop();
-    this.processes.set(topic, this.simulator.boomi.listen({ ...options, subscription: 'listen' }));
+    const processes = listenProcesses.get(this.simulator) ?? new Map<string, ListenProcess>();
+    listenProcesses.set(this.simulator, processes);
+    processes.get(topic)?.stop();
+    processes.set(topic, this.simulator.boomi.listen({ ...options, subscription: 'listen' }));
   }
 
   private fault(command: Command): void {

@@ -1,6 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import type { GrantChange } from './salesforce/oauth.js';
 import type { WitnessedDeed } from './salesforce/org.js';
 import { withChecksum } from './salesforce/table.js';
 import { isObject, parseJson } from './server/exchange.js';
@@ -29,7 +30,12 @@ function replay(path: string, options: SimulatorOptions): { simulator: Simulator
   if (!isObject(header) || header.format !== format) throw new Error(`it is not a journal of format ${format}`);
   const simulator = new Simulator({ ...options, orgId: String(header.orgId) });
   const { org, clock } = simulator;
-  for (const { time, lastId, deed } of entries as WitnessedDeed[]) {
+  for (const entry of entries as (WitnessedDeed | GrantChange)[]) {
+    if ('grant' in entry) {
+      simulator.oauth.restore(entry);
+      continue;
+    }
+    const { time, lastId, deed } = entry;
     org.bus.lastId = lastId;
     clock.at(time, () => org.perform(deed));
     clock.advance(Math.max(0, time - clock.now()));
@@ -54,7 +60,7 @@ export function journalledSimulator(journal: Journal, options: SimulatorOptions)
   if (path === undefined) return simulator;
 
   let bytes = restored?.bytes ?? 0;
-  simulator.org.witness = (deed) => write(() => append(deed));
+  simulator.org.witness = simulator.oauth.witness = (entry: object) => write(() => append(entry));
   if (!restored) write(begin);
   return simulator;
 
@@ -74,7 +80,7 @@ export function journalledSimulator(journal: Journal, options: SimulatorOptions)
     try {
       work();
     } catch (error) {
-      simulator.org.witness = undefined;
+      simulator.org.witness = simulator.oauth.witness = undefined;
       journal.warn(`The simulated org will start empty after a restart: ${(error as Error).message}`);
       try {
         rmSync(path!);

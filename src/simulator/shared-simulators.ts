@@ -15,6 +15,12 @@ export interface Wanted {
   warn: (message: string) => void;
 }
 
+export interface SimulatorUse {
+  ready: Promise<Simulator>;
+  /** Must be called once, whether or not `ready` resolves. Without other users, the simulator closes after `lingerMs`. */
+  release(lingerMs?: number): void;
+}
+
 interface Shared {
   readonly wanted: Wanted;
   readonly ready: Promise<Simulator>;
@@ -23,7 +29,7 @@ interface Shared {
 }
 
 const limits = { ledgerSize: 1000, ledgerBytes: 30_000_000, storageBytes: 100_000_000 };
-const lingerMs = 2000;
+const deployMs = 2000;
 const running = new Map<string, Shared>();
 /** A simulator starts only once those before it have freed their ports. */
 let closing: Promise<unknown> = Promise.resolve();
@@ -51,8 +57,7 @@ function close(shared: Shared): void {
   closing = Promise.allSettled([closing, shared.ready.then((simulator) => simulator.close())]);
 }
 
-/** `release` must be called once, whether or not `ready` resolves. */
-export function useSimulator(wanted: Wanted): { ready: Promise<Simulator>; release(): void } {
+export function useSimulator(wanted: Wanted): SimulatorUse {
   const fits = (shared: Shared): boolean => shared.wanted.pubsubPort === wanted.pubsubPort;
   const ports = [wanted.port, wanted.pubsubPort].filter((port) => port !== 0);
   for (const other of running.values()) {
@@ -74,7 +79,7 @@ export function useSimulator(wanted: Wanted): { ready: Promise<Simulator>; relea
   shared.ready.catch(() => close(shared));
   return {
     ready: shared.ready,
-    release: () => {
+    release: (lingerMs = deployMs) => {
       if (--shared.users === 0) shared.linger = setTimeout(() => close(shared), lingerMs).unref();
     },
   };

@@ -100,7 +100,7 @@ describe('from an empty canvas to a live event', function () {
     await editor.showTab('salesforce-boomi');
     await editor.sees('API calls a day', editor.sidebar);
     await editor.open((await editor.node(source)).org);
-    await editor.sees('Signed in. Sign in again');
+    await editor.sees(`Signed in as ${sim.oauth.username}`);
     await testConnection(editor, sim);
 
     const reader = await openEditor(red, { user: users.reader });
@@ -112,13 +112,15 @@ describe('from an empty canvas to a live event', function () {
     await reader.sees('This needs the right to deploy flows');
   });
 
-  it('on the simulator, with nothing to type', async () => {
-    const red = await startNodeRed();
+  it('on the simulator, with nothing to type and before the first deploy', async () => {
+    const red = await startNodeRed({ flow: [emptyTab] });
     // Chosen only now, since Node-RED could have taken one of them for itself.
-    const [port, pubsubPort] = await freePorts([0, 0]);
-    await red.deploy([{ id: 'simulator', type: 'event-simulator', port, pubsubPort, y: 300, wires: [[]] }]);
-    await red.shows('simulator', 'green');
+    const [port, pubsubPort] = (await freePorts([0, 0])).map(String);
     const editor = await openEditor(red);
+    const simulator = await editor.drag('event-simulator', 200, 300);
+    await editor.open(simulator);
+    await editor.fill({ port, pubsubPort });
+    await editor.done();
     const [source, out] = [await editor.drag('salesforce-in', 200, 100), await editor.drag('boomi-out', 550, 100)];
     await editor.wire(source, out);
     for (const [id, config, choice] of [
@@ -128,13 +130,15 @@ describe('from an empty canvas to a live event', function () {
       await editor.open(id);
       await editor.addConfig(config);
       await editor.click('Use the simulator');
+      await editor.click('Test connection');
+      await editor.sees(config === 'org' ? 'Pub/Sub API: answers' : 'did not refuse the token');
       await editor.done();
       await editor.click(choice);
       await editor.done();
     }
     await editor.deploy();
     await red.shows(source, 'green');
-    await red.inject('simulator', { action: 'create', topic: 'Account', payload: { Name: 'Acme' } });
+    await red.inject(simulator, { action: 'create', topic: 'Account', payload: { Name: 'Acme' } });
     await red.shows(out, 'green', /1 done/);
   });
 

@@ -22,6 +22,52 @@ describe('the Salesforce dialogs', function () {
     assert.equal((await red.received('probe', 1))[0].payload.Company, 'Acme');
   });
 
+  it('offer to capture Contact too in an org with person accounts, and only there', async () => {
+    const { sim, editor } = await start([source({ channel: '/data/AccountChangeEvent' }), probe]);
+    const member = sim.org
+      .records('PlatformEventChannelMember')
+      .filter((row) => row.SelectedEntity === 'ContactChangeEvent');
+    sim.org.delete(member.map(({ Id }) => Id));
+    await editor.open('in');
+    await editor.settled();
+    assert.equal(await editor.dialog.getByText('person accounts').count(), 0);
+    await editor.cancel();
+
+    sim.org.addField('Account', { name: 'IsPersonAccount', type: 'boolean' });
+    await editor.open('in');
+    await editor.sees('This org has person accounts');
+    await editor.screenshot('salesforce-in-person-accounts');
+    await editor.click('Switch it on for Contact');
+    await editor.sees('Change Data Capture is now on for Contact');
+    await editor.fill({ channel: '/data/ContactChangeEvent' });
+    await editor.settled();
+    assert.equal(await editor.dialog.getByText('is off for').count(), 0);
+  });
+
+  it('say in plain words what Salesforce refused', async () => {
+    const out = { id: 'out', type: 'salesforce-out', org: 'org', channel: '/event/Nope__e', y: 200, wires: [[], []] };
+    const { sim, editor } = await start([source({ channel: '/data/LeadChangeEvent' }), probe, out]);
+    const says = async (words) => {
+      await editor.sees(words);
+      assert.doesNotMatch(await editor.dialog.innerText(), /HTTP|sobjects|[A-Z]+_[A-Z]+/);
+    };
+    await editor.open('out');
+    await says('The org has no event Nope__e');
+    await editor.cancel();
+    await editor.open('in');
+    const body = [{ errorCode: 'INSUFFICIENT_ACCESS_OR_READONLY', message: 'insufficient access rights' }];
+    sim.fault('rest', { when: (call) => call.method === 'POST', status: 400, body });
+    await editor.click('Switch it on');
+    await says('needs the right Customize Application');
+    sim.fault('rest', { when: (call) => call.url.includes('PushTopic'), status: 503, body: '<html>down</html>' });
+    await editor.dialog.locator('.sfb-browse').click();
+    await says('PushTopics could not be listed. Salesforce is not available just now.');
+    await editor.click('New generic channel');
+    await editor.dialog.getByLabel('Name of the new channel').fill('alerts');
+    await editor.click(/^Create$/);
+    await says('The org has the channel /u/alerts already');
+  });
+
   it('let no second click of a double click land on what has moved under the pointer', async () => {
     const { editor } = await start([source({ channel: '/data/LeadChangeEvent' }), probe]);
     await editor.open('in');
@@ -224,7 +270,7 @@ describe('the Salesforce dialogs', function () {
 
     await editor.open('in');
     await editor.dialog.locator('.sfb-browse').click();
-    await editor.sees(`(REFUSED: ${markup})`);
+    await editor.sees(`It says: "${markup}"`);
     await editor.dialog.getByRole('button', { name: markup }).waitFor();
     await editor.fill({ channel: markup });
     await editor.sees(`The channel "${markup}"`);

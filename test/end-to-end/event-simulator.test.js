@@ -3,6 +3,7 @@ const fs = require('node:fs');
 const path = require('node:path');
 const { freePorts } = require('../../scripts/free-ports.js');
 const { startNodeRed } = require('../support/node-red.js');
+const { ask, beginSignIn, draftOf } = require('../support/org-flows.js');
 const { startSimulator } = require('../support/simulator.js');
 
 /** A source on the simulator node's own org, which passes Account changes to its Boomi topic. */
@@ -93,6 +94,44 @@ describe('event-simulator node', () => {
       assert.doesNotMatch(red.log, /new org|expired/);
     });
   }
+
+  it('keeps a browser sign-in through a kill, and a revoked one revoked', async () => {
+    const flow = flowOn(await freePorts([0, 0])).slice(0, 3);
+    const red = await startNodeRed({ flow });
+    await red.shows('sim', 'green');
+    await red.inject('sim', { action: 'behave', payload: { rotateRefreshTokens: true } });
+    const org = { ...flow[2], auth: 'browser' };
+    const { ticket, callback } = await beginSignIn(red, org);
+    await fetch(callback);
+    org.credentials = { ...org.credentials, tokenKey: (await ask(red, 'sign-in/status', { ticket })).tokenKey };
+    const test = () => ask(red, 'org/test', { draft: draftOf(org) });
+    const restart = async () => {
+      await red.kill();
+      await red.start();
+      await red.shows('sim', 'green');
+    };
+    assert.equal((await test()).error, undefined);
+    await restart();
+    assert.equal((await test()).error, undefined);
+    await red.inject('sim', { action: 'fault', payload: 'revokeRefreshTokens' });
+    assert.match((await test()).error, /expired access\/refresh token/);
+    await restart();
+    assert.match((await test()).error, /expired access\/refresh token/);
+  });
+
+  it('keeps its Listen process through a deploy that restarts only its node', async () => {
+    const sim = { id: 'sim', type: 'event-simulator', port: 0, pubsubPort: 0, wires: [] };
+    const others = [
+      { id: 'hook', type: 'boomi-in', path: 'orders', credentials: { secret: 'open' }, wires: [['messages']] },
+      { id: 'messages', type: 'probe', wires: [] },
+    ];
+    const red = await startNodeRed({ flow: [sim, ...others] });
+    await red.shows('sim', 'green');
+    await red.inject('sim', { action: 'listen', topic: 'orders', payload: { path: 'orders', secret: 'open' } });
+    await red.deploy([{ ...sim, name: 'renamed' }, ...others], 'nodes');
+    await red.inject('sim', { action: 'publish', topic: 'orders', payload: 'hello' });
+    assert.equal((await red.received('messages', 1))[0].payload, 'hello');
+  });
 
   it('starts a new org when its journal is damaged, and the flow carries on', async () => {
     const ports = await freePorts([0, 0]);

@@ -21,7 +21,8 @@ describe('browser sign-in', () => {
       const arrived = (id) =>
         red.messages(`${id}-events`).some(({ payload }) => payload.Order_Number__c === `${round}`);
       await red.until(() => ids.every(arrived));
-      assert.equal(sim.counters.logins, 1 + round);
+      // The sign-in and the test's renewal came first.
+      assert.equal(sim.counters.logins, 2 + round);
       await red.kill();
       await red.start();
     }

@@ -1,19 +1,21 @@
 const assert = require('node:assert/strict');
 const { ConnectionFault } = require('../../dist/core/faults.js');
 const { allocationsOf } = require('../../dist/salesforce/catalogue/allocations.js');
+const { watchCapture } = require('../../dist/salesforce/catalogue/capture.js');
 const { listChannels } = require('../../dist/salesforce/catalogue/channels.js');
 const { eventShape } = require('../../dist/salesforce/catalogue/event-shape.js');
 const { createGenericChannel, enableCapture } = require('../../dist/salesforce/catalogue/set-up.js');
 const { parseChannel } = require('../../dist/salesforce/channel.js');
 const { brokenReplies, startScriptedOrg } = require('../support/scripted-org.js');
 const { startSimulator } = require('../support/simulator.js');
+const { until } = require('../support/until.js');
 
 const { signal } = new AbortController();
 
-async function simulatedOrg() {
+async function simulatedOrg(timings) {
   const sim = await startSimulator();
   const { clientId, clientSecret } = sim.oauth;
-  return { sim, org: (await startScriptedOrg()).connect({ loginUrl: sim.url, clientId, clientSecret }) };
+  return { sim, org: (await startScriptedOrg()).connect({ loginUrl: sim.url, clientId, clientSecret }, timings) };
 }
 
 async function entry(org, name) {
@@ -110,6 +112,36 @@ describe('catalogue of an org', () => {
     );
   });
 
+  it('reports that capture is off, keeps to that while it cannot look, and reports when it is on', async () => {
+    const { sim, org } = await simulatedOrg({ definitionMs: 5 });
+    const ending = new AbortController();
+    const reports = {
+      '/data/leadChangeEvent': [],
+      '/data/AccountChangeEvent': [],
+      '/data/ChangeEvents': [],
+      '/u/a': [],
+    };
+    const watches = Object.entries(reports).map(([name, list]) =>
+      watchCapture(org, parseChannel(name), ending.signal, (silence) => list.push(silence)),
+    );
+    const [leads, ...others] = Object.values(reports);
+    try {
+      await until(() => leads.length === 1);
+      assert.match(leads[0], /Change Data Capture is off for lead/);
+      const outage = sim.fault('rest', { times: Infinity, status: 503 });
+      const calls = sim.count('rest');
+      await until(() => sim.count('rest') > calls + 10);
+      assert.equal(leads.length, 1);
+      outage.clear();
+      await enableCapture(org, parseChannel('/data/LeadChangeEvent'), signal);
+      await until(() => leads.length === 2);
+    } finally {
+      ending.abort();
+    }
+    await Promise.all(watches);
+    assert.deepEqual([leads[1], others], [undefined, [[], [], []]]);
+  });
+
   it('creates a generic channel from a name as people type it', async () => {
     const { org } = await simulatedOrg();
     const names = { ' ops/pager ': '/u/ops/pager', '/U/Billing': '/u/Billing', 'u/users': '/u/users' };
@@ -117,10 +149,10 @@ describe('catalogue of an org', () => {
       assert.equal(await createGenericChannel(org, typed, signal), name);
       assert.ok(await entry(org, name));
     }
-    await assert.rejects(createGenericChannel(org, '', signal), /lacks a name/);
-    await assert.rejects(createGenericChannel(org, 'two words', signal), /only letters, digits/);
+    await assert.rejects(createGenericChannel(org, '', signal), /Give a name/);
+    await assert.rejects(createGenericChannel(org, 'two words', signal), /Give a name of letters/);
     await assert.rejects(createGenericChannel(org, 'x'.repeat(78), signal), /81 characters; Salesforce allows 80/);
-    await assert.rejects(createGenericChannel(org, 'alerts', signal), /DUPLICATE/);
+    await assert.rejects(createGenericChannel(org, 'alerts', signal), /has the channel \/u\/alerts already/);
   });
 
   it("gives an event's own fields, and a sample that the org accepts", async () => {

@@ -1,3 +1,4 @@
+import { messageOf } from '../../core/faults.js';
 import { ask } from '../admin.js';
 import { formDraft } from '../drafts.js';
 import type { Form } from '../form.js';
@@ -20,13 +21,22 @@ function defaultCallbackUrl(): string {
  * Salesforce's pages cut a pop-up off from its opener, after which it reads as closed. So only the runtime can tell how
  * a sign-in ended, and it is asked until then, or until the user starts another or leaves the dialog.
  */
-async function outcomeOf(ticket: string, isWanted: () => boolean): Promise<SignInState> {
+async function outcomeOf(ticket: string, isWanted: () => boolean, onWait: () => unknown): Promise<SignInState> {
   let outcome: SignInState = { state: 'waiting' };
   while (outcome.state === 'waiting' && isWanted()) {
     await new Promise((resolve) => setTimeout(resolve, pollMs));
     outcome = await ask<SignInState>('sign-in/status', { ticket });
+    if (outcome.state === 'waiting' && isWanted()) onWait();
   }
   return outcome;
+}
+
+/** A saved sign-in can have been revoked, or have expired. */
+function savedSignIn(form: Form): Promise<JQuery> {
+  return ask<{ name: string }>('org/user', { draft: formDraft(form) }).then(
+    ({ name }) => note('good', text('signIn.signedIn', { name })),
+    (error: unknown) => note('error', text('signIn.broken', { reason: messageOf(error) })),
+  );
 }
 
 /** Browser sign-in. It ends with the key of the stored refresh token in the dialog's `tokenKey` credential. */
@@ -39,8 +49,18 @@ export function addSignIn(form: Form): void {
   form.watch(['callbackUrl'], () => warning.toggle(/^http:\/\/(?!localhost[:/])/i.test(callbackUrl())));
 
   const state = element('div').attr('role', 'status');
-  state.append(form.text('tokenKey') ? note('good', text('signIn.signedIn')) : note('plain', text('signIn.notYet')));
   let attempts = 0;
+  let isFirstLook = true;
+  form.watch(['auth', 'loginUrl', 'clientId'], () => {
+    attempts++;
+    // Asking at each key that is typed would cost as many logins.
+    const asks = isFirstLook && form.text('auth') === 'browser' && form.text('tokenKey') !== '';
+    isFirstLook = false;
+    if (asks) void showOutcome(state, () => savedSignIn(form), text('signIn.checking'));
+    else state.empty().append(note('plain', text(form.text('tokenKey') ? 'signIn.unchecked' : 'signIn.notYet')));
+  });
+  /** The wait goes on, but no longer looks like work. The note itself stays, so that the outcome replaces it. */
+  const showClosed = (): unknown => state.children('.sfb-busy').removeClass('sfb-busy').text(text('signIn.unfinished'));
   const signIn = async (): Promise<JQuery> => {
     const attempt = ++attempts;
     // Browsers allow a pop-up only straight after a click, before its address is known.
@@ -55,7 +75,8 @@ export function addSignIn(form: Form): void {
         redirectUri: callbackUrl(),
       });
       popUp.location.href = url;
-      const outcome = await outcomeOf(ticket, () => form.isOpen && attempt === attempts);
+      const isWanted = (): boolean => form.isOpen && attempt === attempts;
+      const outcome = await outcomeOf(ticket, isWanted, () => popUp.closed && showClosed());
       if (outcome.state === 'waiting') return element('div');
       form.set('tokenKey', outcome.tokenKey);
       return note('good', text('signIn.done', { address: outcome.instanceUrl }));

@@ -6,6 +6,7 @@ import type { Check } from '../../salesforce/catalogue/entries.js';
 import { draftOf } from './draft.js';
 import type { Topics } from './replies.js';
 import { adminRoute } from './route.js';
+import { startSimulatorOf } from './simulator-draft.js';
 
 async function testEnvironment(environment: Environment, signal: AbortSignal): Promise<{ checks: Check[] }> {
   await environment.check(signal);
@@ -24,6 +25,7 @@ export function registerBoomiRoutes(RED: NodeAPI): void {
   const route = (path: string, work: (environment: Environment, signal: AbortSignal) => Promise<unknown>): void =>
     adminRoute(RED, `environment/${path}`, 'write', async (body, signal) => {
       const { config, credentials } = draftOf(RED, 'boomi-environment', body.draft);
+      await startSimulatorOf(RED, body.draft);
       const { environmentOf } = await import('../nodes/boomi-environment.js');
       const environment = environmentOf(RED, config, credentials);
       return work(environment, signal).finally(() => environment.close());

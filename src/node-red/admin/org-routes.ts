@@ -1,6 +1,6 @@
 /** What the dialogs and the sidebar ask of a Salesforce org. */
 import type { Node, NodeAPI } from 'node-red';
-import { messageOf } from '../../core/faults.js';
+import { explain } from '../../salesforce/catalogue/explain.js';
 import { parseChannel } from '../../salesforce/channel.js';
 import type { Org } from '../../salesforce/org.js';
 import { monitoredNodes } from '../monitor.js';
@@ -11,13 +11,20 @@ import { deployedConfig, withEnvironment } from './deployed.js';
 import { draftOf } from './draft.js';
 import type { OrgAllocations } from './replies.js';
 import { adminRoute } from './route.js';
+import { startSimulatorOf } from './simulator-draft.js';
 
 type Work = (org: Org, body: Record<string, unknown>, signal: AbortSignal) => Promise<unknown>;
 
-/** A deployed org that the draft does not change is used as it is, which spares a login. */
-export async function withOrg<T>(RED: NodeAPI, posted: unknown, work: (org: Org) => Promise<T>): Promise<T> {
+/** A deployed org that the draft does not change is used as it is, which spares a login, unless `newLogin` is set. */
+export async function withOrg<T>(
+  RED: NodeAPI,
+  posted: unknown,
+  work: (org: Org) => Promise<T>,
+  { newLogin = false } = {},
+): Promise<T> {
   const { config, credentials, unchanged } = draftOf(RED, 'salesforce-org', posted);
-  const loan = (unchanged as OrgNode | undefined)?.borrow();
+  await startSimulatorOf(RED, posted);
+  const loan = newLogin ? undefined : (unchanged as OrgNode | undefined)?.borrow();
   const org = loan?.org ?? orgOf(RED, config, credentials);
   // Holding the loan would make a deploy wait for this request; closing the org ends the request instead.
   loan?.release();
@@ -58,9 +65,17 @@ export function registerOrgRoutes(RED: NodeAPI): void {
       withOrg(RED, body.draft, (org) => work(org, body, signal)),
     );
 
-  route('test', async (org, _body, signal) => {
+  adminRoute(RED, 'org/test', 'write', async ({ draft }, signal) => {
     const { testConnection } = await import('../../salesforce/catalogue/connection-test.js');
-    return { checks: await testConnection(org, signal) };
+    return { checks: await withOrg(RED, draft, (org) => testConnection(org, signal), { newLogin: true }) };
+  });
+  route('user', async (org, _body, signal) => {
+    const { userName } = await import('../../salesforce/catalogue/connection-test.js');
+    return { name: await userName(org, signal) };
+  });
+  route('person-accounts', async (org, _body, signal) => {
+    const { hasPersonAccounts } = await import('../../salesforce/catalogue/capture.js');
+    return { enabled: await hasPersonAccounts(org, signal) };
   });
   route('channels', async (org, _body, signal) => {
     const { listChannels } = await import('../../salesforce/catalogue/channels.js');
@@ -84,7 +99,7 @@ export function registerOrgRoutes(RED: NodeAPI): void {
     const read = ([id, org]: [string, Org]): Promise<OrgAllocations> =>
       allocationsOf(org, signal).then(
         (allocations) => ({ id, allocations }),
-        (error: unknown) => ({ id, allocations: [], problem: messageOf(error) }),
+        (error: unknown) => ({ id, allocations: [], problem: explain(error) }),
       );
     return { orgs: await Promise.all([...orgsInUse(RED)].map(read)) };
   });

@@ -1,5 +1,5 @@
 import type { NodeAPI } from 'node-red';
-import { messageOf } from '../../core/faults.js';
+import { explain } from '../../salesforce/catalogue/explain.js';
 import { timingsOf } from '../runtime.js';
 import { valuesOf } from './deployed.js';
 
@@ -24,6 +24,6 @@ export function adminRoute(RED: NodeAPI, path: string, access: 'read' | 'write',
     });
     new Promise((resolve) => resolve(answer(valuesOf(request.body), ending.signal)))
       .then((reply) => response.json(reply ?? {}))
-      .catch((error: unknown) => response.status(400).json({ error: messageOf(error) }));
+      .catch((error: unknown) => response.status(400).json({ error: explain(error) }));
   });
 }

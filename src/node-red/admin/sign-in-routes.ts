@@ -4,8 +4,10 @@ import { messageOf, SettingError } from '../../core/faults.js';
 import type { Network } from '../../net/network.js';
 import { oauthFault } from '../../salesforce/auth/login-fault.js';
 import { SignIn, type SignedIn } from '../../salesforce/auth/sign-in.js';
+import { checkSignInPage } from '../../salesforce/auth/sign-in-check.js';
 import { draftOf } from './draft.js';
 import { adminRoute } from './route.js';
+import { startSimulatorOf } from './simulator-draft.js';
 import { grantStoresOf } from '../grant-stores.js';
 import { networkOf } from '../network-settings.js';
 import { browserApp } from '../org-settings.js';
@@ -33,13 +35,18 @@ export function registerSignInRoutes(RED: NodeAPI): void {
   /** By ticket, which only the dialog knows; the state also passes through the browser's history and Salesforce. */
   const attempts = new Map<unknown, Attempt>();
 
-  adminRoute(RED, 'sign-in/start', 'write', (body) => {
+  adminRoute(RED, 'sign-in/start', 'write', async (body, signal) => {
     const { config, credentials } = draftOf(RED, 'salesforce-org', body.org);
     const redirectUri = requiredText(body.redirectUri, 'The callback URL');
     if (!URL.parse(redirectUri)?.protocol.startsWith('http')) {
       throw new SettingError('The callback URL must be a whole address, starting with https:// or http://localhost.');
     }
     const signIn = new SignIn(browserApp(config, credentials), redirectUri);
+    await startSimulatorOf(RED, body.org);
+    const network = networkOf(RED, config);
+    await checkSignInPage(signIn.url, (request) => network.request({ ...request, signal })).finally(() =>
+      network.close(),
+    );
     const ticket = randomUUID();
     attempts.set(ticket, { signIn, network: networkOf(RED, config), calledBack: false });
     if (attempts.size > mostAttempts) attempts.delete(attempts.keys().next().value);

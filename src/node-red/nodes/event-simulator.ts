@@ -2,10 +2,11 @@ import type { AddressInfo } from 'node:net';
 import type { Node, NodeAPI } from 'node-red';
 import { messageOf } from '../../core/faults.js';
 import type { Commands } from '../../simulator/commands.js';
+import type { SimulatorUse } from '../../simulator/shared-simulators.js';
 import type { Publication } from '../../simulator/world.js';
 import { type Config, load } from '../on-first-use.js';
 import { eventSimulatorProperties } from '../properties/others.js';
-import { readAll } from '../properties/readers.js';
+import { readAll, type Values } from '../properties/readers.js';
 import { onClose, stateFolder } from '../runtime.js';
 
 type Simulators = typeof import('../../simulator/shared-simulators.js');
@@ -23,24 +24,27 @@ function webhookRoot(RED: NodeAPI): string {
   return `http://127.0.0.1:${port}${RED.settings.httpNodeRoot || '/'}boomi/`;
 }
 
+// Not import(), which would let the nodes that start beside a simulator find its ports still closed.
+const simulators = (): Simulators => load('../simulator/shared-simulators.js') as Simulators;
+
+/** The simulator that a node's values describe, deployed or not. */
+export function simulatorFor(RED: NodeAPI, id: string, config: Values, warn: (text: string) => void): SimulatorUse {
+  const { port, pubsubPort } = readAll(eventSimulatorProperties, config);
+  const name = port === 0 ? id : String(port);
+  return simulators().useSimulator({ name, port, pubsubPort, folder: journalFolder(RED), warn });
+}
+
 /** Adds to `undo` whatever must be undone when the node closes. */
 async function start(RED: NodeAPI, node: Node, config: Config, undo: (() => void)[]): Promise<Commands> {
-  const { port, pubsubPort } = readAll(eventSimulatorProperties, config);
-  // Not import(), which would let the nodes that start beside this one find its ports still closed.
-  const { Commands, useSimulator } = load('../simulator/shared-simulators.js') as Simulators;
-  const name = port === 0 ? node.id : String(port);
-  const use = useSimulator({ name, port, pubsubPort, folder: journalFolder(RED), warn: (text) => node.warn(text) });
+  const use = simulatorFor(RED, node.id, config, (text) => node.warn(text));
   undo.push(() => use.release());
   const simulator = await use.ready;
 
   const report = ({ service, topic, payload, properties }: Publication): void =>
     node.send({ topic, service, ...structuredClone({ payload, properties }) });
-  const commands = new Commands(simulator, () => webhookRoot(RED));
+  const commands = new (simulators().Commands)(simulator, () => webhookRoot(RED));
   simulator.publicationListeners.add(report);
-  undo.push(
-    () => simulator.publicationListeners.delete(report),
-    () => commands.stop(),
-  );
+  undo.push(() => simulator.publicationListeners.delete(report));
   node.status({ fill: 'green', shape: 'dot', text: `127.0.0.1:${simulator.port} · Pub/Sub ${simulator.pubsubPort}` });
   return commands;
 }

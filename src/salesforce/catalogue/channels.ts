@@ -1,10 +1,11 @@
 /** Every channel that an org has, for the channel picker. */
-import { messageOf } from '../../core/faults.js';
 import { objectOfChangeEvent } from '../channel.js';
 import type { Org } from '../org.js';
 import { queryRows, type QueryResource, type Row } from '../rest/query.js';
 import { malformedReply } from '../rest/rest-fault.js';
+import { capturedEvents } from './capture.js';
 import type { Catalogue, ChannelEntry } from './entries.js';
+import { explain } from './explain.js';
 
 type Part = Catalogue['problems'][number]['part'];
 
@@ -26,7 +27,7 @@ function objectChannels(objects: Row[], captured: Set<string> | undefined): Chan
     const name = textIn(row, 'name');
     const object = objectOfChangeEvent(name);
     if (object) {
-      const silent = captured && !captured.has(name) ? 'captureOff' : undefined;
+      const silent = captured && !captured.has(name.toLowerCase()) ? 'captureOff' : undefined;
       return [{ name: `/data/${name}`, kind: 'change', label: labels.get(object) || object, silent }];
     }
     // Standard events have no suffix, and unlike the objects that store them they cannot be queried.
@@ -85,17 +86,16 @@ const customChannelQuery = 'SELECT DeveloperName, NamespacePrefix, ChannelType, 
 export async function listChannels(org: Org, signal: AbortSignal): Promise<Catalogue> {
   await org.session(signal);
   const problems: Catalogue['problems'] = [];
-  const read = (part: Part, rows: Promise<Row[]>): Promise<Row[] | undefined> =>
-    rows.catch((error: unknown) => void problems.push({ part, message: messageOf(error) }));
+  const read = <T>(part: Part, rows: Promise<T>): Promise<T | undefined> =>
+    rows.catch((error: unknown) => void problems.push({ part, message: explain(error) }));
   const query = (resource: QueryResource, soql: string): Promise<Row[]> => queryRows(org, resource, soql, signal);
-  const [objects = [], pushTopics = [], generic = [], custom = [], members] = await Promise.all([
+  const [objects = [], pushTopics = [], generic = [], custom = [], captured] = await Promise.all([
     read('objects', allObjects(org, signal)),
     read('pushTopics', query('query', pushTopicQuery)),
     read('generic', query('query', 'SELECT Name FROM StreamingChannel')),
     read('custom', query('tooling/query', customChannelQuery)),
-    read('capture', query('tooling/query', 'SELECT SelectedEntity FROM PlatformEventChannelMember')),
+    read('capture', capturedEvents(org, signal)),
   ]);
-  const captured = members && new Set(members.map((member) => textIn(member, 'SelectedEntity')));
   const listed = [
     ...objectChannels(objects, captured),
     ...pushTopics.map(pushTopicChannel),

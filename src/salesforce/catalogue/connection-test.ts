@@ -1,5 +1,4 @@
 /** Test connection: who is logged in where, and whether each event API answers. It subscribes to nothing. */
-import { messageOf } from '../../core/faults.js';
 import { probeCometd } from '../streaming/cometd/cometd-transport.js';
 import type { Org } from '../org.js';
 import { pubsubOf } from '../streaming/pubsub/client.js';
@@ -7,6 +6,7 @@ import { topicNotFound } from '../streaming/pubsub/errors.js';
 import { queryPage } from '../rest/query.js';
 import { soqlText } from '../rest/soql.js';
 import type { Check } from './entries.js';
+import { explain } from './explain.js';
 
 /** A firewall that drops packets must not keep the other results waiting for long. */
 const patienceMs = 15_000;
@@ -21,7 +21,7 @@ async function check(
     return { subject, ok: true, detail: await work(AbortSignal.any([signal, timeout])) };
   } catch (error) {
     const silence = `No answer in ${patienceMs / 1000} seconds. A firewall or proxy may be blocking it.`;
-    return { subject, ok: false, detail: timeout.aborted ? silence : messageOf(error) };
+    return { subject, ok: false, detail: timeout.aborted ? silence : explain(error) };
   }
 }
 
@@ -37,7 +37,7 @@ async function orgName(org: Org, signal: AbortSignal): Promise<string> {
   return `${name ? `${name} (${orgId})` : orgId}, ${new URL(instanceUrl).host}`;
 }
 
-async function userName(org: Org, signal: AbortSignal): Promise<string> {
+export async function userName(org: Org, signal: AbortSignal): Promise<string> {
   const { userId } = await org.session(signal);
   return (await fieldOf(org, `SELECT Username FROM User WHERE Id = ${soqlText(userId)}`, 'Username', signal)) || userId;
 }
@@ -52,15 +52,15 @@ async function askPubsub(org: Org, signal: AbortSignal): Promise<string> {
   return '';
 }
 
-/** Rejects only when the login fails. */
+/** Rejects only when the login fails. Give it an org that has not logged in yet, or a login that no longer works passes. */
 export async function testConnection(org: Org, signal: AbortSignal): Promise<Check[]> {
-  await org.session(signal);
-  // First and alone, since a REST call renews a token that has expired, and a handshake does not.
-  const user = await check('user', signal, (limited) => userName(org, limited));
-  const [name, ...transports] = await Promise.all([
+  const session = await org.session(signal);
+  // A saved sign-in comes with a session. Only its renewal tries the consumer secret and the refresh token.
+  if (org.settings.login.auth === 'browser') await org.renew(session, signal);
+  return Promise.all([
     check('org', signal, (limited) => orgName(org, limited)),
+    check('user', signal, (limited) => userName(org, limited)),
     check('cometd', signal, (limited) => probeCometd(org, limited).then(() => '')),
     check('pubsub', signal, (limited) => askPubsub(org, limited)),
   ]);
-  return [name, user, ...transports];
 }

@@ -2,6 +2,7 @@ import { type Channel, leafOf } from '../channel.js';
 import type { FieldDescription } from '../rest/describe.js';
 import type { Org } from '../org.js';
 import type { EventField, EventShape } from './entries.js';
+import { meaning } from './explain.js';
 
 function sampleValue({ type, label, name, length }: FieldDescription, now: Date): unknown {
   if (type === 'boolean') return false;
@@ -23,7 +24,9 @@ function eventField({ name, label, type, length, nillable, defaultedOnCreate }: 
 
 /** The fields that a publisher may set on a platform event, and a payload that fits them. */
 export async function eventShape(org: Org, channel: Channel, signal: AbortSignal): Promise<EventShape> {
-  const description = await org.describe(leafOf(channel), { fresh: true, signal });
+  const name = leafOf(channel);
+  const missing = meaning(/^NOT_FOUND$/, `The org has no event ${name}, or the Salesforce user may not see it.`);
+  const description = await org.describe(name, { fresh: true, signal }).catch(missing);
   const fields = description.fields.filter((field) => field.createable);
   const now = new Date();
   return {

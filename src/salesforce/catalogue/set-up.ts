@@ -3,8 +3,10 @@ import { SettingError } from '../../core/faults.js';
 import { type Channel, leafOf, objectOf, parseChannel } from '../channel.js';
 import type { Org } from '../org.js';
 import { malformedReply } from '../rest/rest-fault.js';
+import { meaning } from './explain.js';
 
 const longestGenericName = 80;
+const noRight = /^(INSUFFICIENT_ACCESS|INVALID_TYPE|NOT_FOUND)/;
 
 /** jsforce passes on whatever came, and an empty reply must not count as done. */
 function requireSuccess(reply: { success: boolean } | null | undefined, path: string): void {
@@ -21,18 +23,33 @@ export async function enableCapture(org: Org, channel: Channel, signal: AbortSig
   };
   const { tooling } = await org.connection(signal);
   requireSuccess(
-    await tooling.create('PlatformEventChannelMember', member),
+    await tooling
+      .create('PlatformEventChannelMember', member)
+      .catch(meaning(/^DUPLICATE/, `Change Data Capture is on for ${objectOf(channel)} already.`))
+      .catch(
+        meaning(
+          noRight,
+          'The Salesforce user needs the right Customize Application for this. An administrator can also switch it on in Setup, Change Data Capture.',
+        ),
+      ),
     '/tooling/sobjects/PlatformEventChannelMember',
   );
 }
 
 /** Takes the name with or without `/u/`, and gives the channel's full name. */
 export async function createGenericChannel(org: Org, typed: string, signal: AbortSignal): Promise<string> {
-  const { name } = parseChannel(`/u/${typed.trim().replace(/^\/?u\//i, '')}`);
+  const leaf = typed.trim().replace(/^\/?u\//i, '');
+  if (!/^\/*\w[\w/]*$/.test(leaf))
+    throw new SettingError('Give a name of letters, digits, _ and /, such as /u/alerts.');
+  const { name } = parseChannel(`/u/${leaf}`);
   if (name.length > longestGenericName) {
     throw new SettingError(`The name has ${name.length} characters; Salesforce allows ${longestGenericName}.`);
   }
   const connection = await org.connection(signal);
-  requireSuccess(await connection.create('StreamingChannel', { Name: name }), '/sobjects/StreamingChannel');
+  const reply = await connection
+    .create('StreamingChannel', { Name: name })
+    .catch(meaning(/^DUPLICATE/, `The org has the channel ${name} already. Choose it from the list.`))
+    .catch(meaning(noRight, 'The Salesforce user needs Create on Streaming Channels for this.'));
+  requireSuccess(reply, '/sobjects/StreamingChannel');
   return name;
 }

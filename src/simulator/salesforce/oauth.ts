@@ -35,6 +35,11 @@ interface Grant {
   refreshToken: string | undefined;
 }
 
+/** A grant's refresh token changes. A new grant has none before, and a revoked one none after. */
+export interface GrantChange {
+  grant: { before?: string; after?: string };
+}
+
 /** The org's External Client App and its login endpoints. */
 export class OAuth implements Service {
   clientId = salesforceAccount.clientId;
@@ -46,6 +51,8 @@ export class OAuth implements Service {
   callbackUrl: string | undefined;
   /** Where tokens send clients, if not to the simulator's own URL. */
   instanceUrl: string | undefined;
+  /** Told of each change to a grant before its client is. */
+  witness: ((change: GrantChange) => void) | undefined;
   private readonly codes = new Map<string, { request: URLSearchParams; time: number }>();
   /** Spent refresh tokens stay here, so that their reuse is noticed. */
   private readonly grants = new Map<string, Grant>();
@@ -76,6 +83,11 @@ export class OAuth implements Service {
 
   revokeRefreshTokens(): void {
     for (const grant of new Set(this.grants.values())) this.revokeGrant(grant);
+  }
+
+  /** Repeats a change that was witnessed. */
+  restore({ grant: { before, after } }: GrantChange): void {
+    this.setRefreshToken(this.grants.get(before ?? '') ?? { refreshToken: undefined }, after);
   }
 
   route(request: Request): Route | undefined {
@@ -151,19 +163,25 @@ export class OAuth implements Service {
       return refusal('expired access/refresh token');
     }
     if (!this.world.behaviour.rotateRefreshTokens) return this.granted(grant);
-    this.revokeGrant(grant);
+    this.tokens.revoke((owner) => owner === grant);
     return this.granted(grant, { refresh_token: this.renew(grant) });
   }
 
   private renew(grant: Grant): string {
-    grant.refreshToken = `5Aep${randomToken()}`;
-    this.grants.set(grant.refreshToken, grant);
-    this.tokens.remember(grant.refreshToken);
-    return grant.refreshToken;
+    const refreshToken = `5Aep${randomToken()}`;
+    this.setRefreshToken(grant, refreshToken);
+    this.tokens.remember(refreshToken);
+    return refreshToken;
+  }
+
+  private setRefreshToken(grant: Grant, refreshToken: string | undefined): void {
+    this.witness?.({ grant: { before: grant.refreshToken, after: refreshToken } });
+    grant.refreshToken = refreshToken;
+    if (refreshToken) this.grants.set(refreshToken, grant);
   }
 
   private revokeGrant(grant: Grant): void {
-    grant.refreshToken = undefined;
+    if (grant.refreshToken) this.setRefreshToken(grant, undefined);
     this.tokens.revoke((owner) => owner === grant);
   }
 
