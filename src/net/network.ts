@@ -6,6 +6,7 @@ import { Exchange } from './exchange.js';
 import { isLoopback } from './loopback.js';
 import { proxyFor, type Proxy, type ProxySettings } from './proxy.js';
 import type { HttpReply } from './reply.js';
+import { userAgent } from './user-agent.js';
 
 export type TlsSettings = Pick<ConnectionOptions, 'ca' | 'cert' | 'key' | 'pfx' | 'passphrase' | 'rejectUnauthorized'>;
 
@@ -64,7 +65,8 @@ export class Network {
 
   /** Resolves with a reply of any status. Rejects with a ConnectionFault, `route`'s error or the signal's reason. */
   async request(request: HttpRequest): Promise<HttpReply> {
-    const { origin, path, method, headers, body, signal } = request;
+    const { origin, path, method, body, signal } = request;
+    const headers = { 'user-agent': userAgent, ...request.headers };
     const { host, proxy, dispatcher } = this.destinations.get(origin) ?? (await this.open(origin));
     signal?.throwIfAborted();
     const { timeoutMs = this.timings.requestMs, maxBytes = largestReplyBytes } = request;
@@ -96,6 +98,7 @@ export class Network {
           ...untimed,
           uri: proxy.url.origin,
           token: proxy.credentials && `Basic ${Buffer.from(proxy.credentials).toString('base64')}`,
+          headers: { 'user-agent': userAgent },
           requestTls: tls,
           proxyTls: tls,
         })

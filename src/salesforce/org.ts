@@ -95,9 +95,14 @@ export class Org {
 
   /** A plain request through the org's network. Its reply keeps `now` right. */
   async send(request: HttpRequest): Promise<HttpReply> {
+    const sentAt = Date.now();
     const reply = await this.network.request(request);
+    // The date was written at some time during the request, which for a long poll can be 110 s before its end. So it
+    // corrects the clock only where the two cannot both be right.
     const serverTime = Date.parse(String(reply.headers.date));
-    if (!Number.isNaN(serverTime)) this.clockOffset = serverTime - Date.now();
+    const [least, most] = [serverTime - Date.now(), serverTime + 1000 - sentAt];
+    const fits = this.clockOffset !== undefined && this.clockOffset >= least && this.clockOffset < most;
+    if (!fits && !Number.isNaN(serverTime)) this.clockOffset = least;
     return reply;
   }
 

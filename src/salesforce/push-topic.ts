@@ -1,7 +1,8 @@
+import { ContentFault, SettingError } from '../core/faults.js';
 import type { Org } from './org.js';
 import type { PushTopicDefinition } from './push-topic-rules.js';
 import { queryPage, type Row } from './rest/query.js';
-import { RestFault } from './rest/rest-fault.js';
+import { malformedReply, RestFault, rowFault } from './rest/rest-fault.js';
 import { soqlText } from './rest/soql.js';
 
 /** SOQL compares names in any letter case. */
@@ -39,11 +40,19 @@ async function write(org: Org, topic: PushTopicDefinition, signal: AbortSignal):
   const record = { ...wanted, ApiVersion: Number(org.settings.apiVersion) };
   const found = await findPushTopic(org, topic.name, ['Id', 'Name', ...Object.keys(wanted)], signal);
   if (!found) {
-    await (await org.connection(signal)).create('PushTopic', { Name: topic.name, ...record });
+    requireSaved(await (await org.connection(signal)).create('PushTopic', { Name: topic.name, ...record }));
     return topic.name;
   }
   if (Object.entries(wanted).some(([field, value]) => found[field] !== value)) {
-    await (await org.connection(signal)).update('PushTopic', { Id: encodeURIComponent(String(found.Id)), ...record });
+    const connection = await org.connection(signal);
+    requireSaved(await connection.update('PushTopic', { Id: encodeURIComponent(String(found.Id)), ...record }));
   }
   return typeof found.Name === 'string' ? found.Name : topic.name;
+}
+
+/** jsforce passes on whatever came with a successful status. */
+function requireSaved(reply: { success: boolean; errors: unknown } | undefined): void {
+  if (reply?.success === true) return;
+  const fault = rowFault(reply?.errors, 'record') ?? malformedReply('/sobjects/PushTopic');
+  throw fault instanceof ContentFault ? new SettingError(`The PushTopic was not saved. ${fault.message}`) : fault;
 }

@@ -1,6 +1,8 @@
 const assert = require('node:assert/strict');
 const { generateKeyPairSync, verify } = require('node:crypto');
 const { signAssertion } = require('../../dist/salesforce/auth/jwt.js');
+const { deployPushTopic } = require('../../dist/salesforce/push-topic.js');
+const { cleanUp } = require('../support/clean-up.js');
 const { brokenReplies, startScriptedOrg, startServer } = require('../support/scripted-org.js');
 const { until } = require('../support/until.js');
 
@@ -196,6 +198,42 @@ describe('the REST API', () => {
     const org = server.connect();
     await org.session();
     assert.equal(new Date(org.now()).toISOString().slice(0, 13), '2030-01-01T00');
+  });
+
+  it("keeps its clock when a long poll's reply has the date of its start", async () => {
+    const server = await startScriptedOrg();
+    const org = server.connect();
+    await org.session();
+    const { now } = Date;
+    cleanUp(() => (Date.now = now));
+    server.onRest = (_request, response) => {
+      const date = new Date(now()).toUTCString();
+      Date.now = () => now() + 110_000;
+      response.json(200, [], { date });
+    };
+    await org.send({ origin: server.url, path: '/cometd/68.0', method: 'POST' });
+    assert.ok(Math.abs(org.now() - Date.now()) < 30_000);
+
+    server.onRest = (_request, response) => response.json(200, [], { date: 'Wed, 01 Jan 2020 00:00:00 GMT' });
+    await org.request({ path: '/a' });
+    assert.equal(new Date(org.now()).getUTCFullYear(), 2020);
+  });
+
+  it('does not take a PushTopic for deployed unless the reply says so', async () => {
+    const server = await startScriptedOrg();
+    const topic = { name: 'A', query: 'SELECT Id FROM Case', operations: {}, notifyForFields: 'All' };
+    const refusal = (statusCode) => ({ success: false, errors: [{ statusCode, message: 'No' }] });
+    for (const records of [[], [{ Id: '0IF1' }]]) {
+      for (const [reply, expected] of [
+        [{}, { code: 'MALFORMED_REPLY' }],
+        [refusal('INVALID_FIELD'), { name: 'SettingError', message: /not saved.*INVALID_FIELD: No/ }],
+        [refusal('UNABLE_TO_LOCK_ROW'), { pace: 'soon' }],
+      ]) {
+        server.onRest = ({ method }, response) =>
+          response.json(200, method === 'GET' ? { totalSize: records.length, done: true, records } : reply);
+        await assert.rejects(deployPushTopic(server.connect(), topic, new AbortController().signal), expected);
+      }
+    }
   });
 
   it('reads a definition once, until asked for a fresh one, and does not keep a failure', async () => {

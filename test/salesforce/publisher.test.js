@@ -197,6 +197,7 @@ describe('Salesforce publisher', () => {
       const org = await start('rest');
       for (const [code, pace] of Object.entries({
         LIMIT_EXCEEDED: 'quota',
+        INSERT_UPDATE_DELETE_NOT_ALLOWED_DURING_MAINTENANCE: 'soon',
         PLATFORM_EVENT_PUBLISHING_UNAVAILABLE: 'soon',
         PLATFORM_EVENT_ENCRYPTION_ERROR: 'slow',
         INSUFFICIENT_ACCESS_OR_READONLY: 'slow',
@@ -279,17 +280,19 @@ describe('Salesforce publisher', () => {
         'The event exceeds the 1 MB size limit',
         'Hourly publish limit exceeded',
         'Service unavailable',
-        'Bad',
+        'Bad value for Credit_Limit__c',
+        'INSERT_UPDATE_DELETE_NOT_ALLOWED_DURING_MAINTENANCE: Not now',
       ];
       org.server.Publish = () => ({
         results: [{ replayId }, ...texts.map((msg) => ({ error: { code: 1, msg } })), {}],
       });
-      assert.deepEqual(summary(await org.publish({}, {}, {}, {}, {}, {})), [
+      assert.deepEqual(summary(await org.publish({}, {}, {}, {}, {}, {}, {})), [
         'pubsub',
         'ContentFault TOO_LARGE',
         'ConnectionFault LIMIT_EXCEEDED',
         'ConnectionFault PUBSUB_UNAVAILABLE',
         'ContentFault PUBLISH_REFUSED',
+        'ConnectionFault INSERT_UPDATE_DELETE_NOT_ALLOWED_DURING_MAINTENANCE',
         'ConnectionFault MALFORMED_REPLY',
       ]);
       await assert.rejects(org.publish({}), { code: 'MALFORMED_REPLY' });
@@ -336,6 +339,23 @@ describe('Salesforce publisher', () => {
       await org.server.start();
       await until(async () => (await org.publish({}))[0].transport === 'pubsub');
       assert.equal(org.publisher.detail, undefined);
+    });
+
+    it('auto uses REST for an event that Pub/Sub does not carry, and Pub/Sub for the others', async () => {
+      const refusals = [
+        () => Promise.reject(pubsubError('NOT_FOUND', 'topic.not.found')),
+        () => Promise.reject(pubsubError('PERMISSION_DENIED', 'topic.meta.permission')),
+        () => ({ canPublish: false, schemaId: 'any' }),
+      ];
+      for (const refuse of refusals) {
+        const org = await start('auto');
+        const { GetTopic } = org.server;
+        org.server.GetTopic = refuse;
+        assert.deepEqual(summary([...(await org.publish({})), ...(await org.publish({}))]), ['rest', 'rest']);
+        assert.deepEqual([org.warnings.length, org.server.count('GetTopic')], [1, 1]);
+        org.server.GetTopic = GetTopic;
+        assert.deepEqual(summary(await org.publisher.publish('/event/Other__e', org.items({}), signal)), ['pubsub']);
+      }
     });
 
     it('auto does not fall back for an outage, and pubsub never does', async () => {

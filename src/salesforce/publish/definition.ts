@@ -62,9 +62,11 @@ export class Definition {
   }
 }
 
+export const noRight = 'INSUFFICIENT_ACCESS';
+
 export function mayNotPublish(eventName: string): ConnectionFault {
   const message = `The Salesforce user may not publish ${eventName}. Grant Create on it, in a permission set.`;
-  return new ConnectionFault(message, { code: 'INSUFFICIENT_ACCESS', pace: 'slow' });
+  return new ConnectionFault(message, { code: noRight, pace: 'slow' });
 }
 
 /** REST publishes an event by the call that creates a record, so `/event/Order` must not reach the object Order. */

@@ -7,6 +7,7 @@ import { pubsubOf } from '../streaming/pubsub/client.js';
 import type { ProducerEvent, PublishResult } from '../streaming/pubsub/proto.js';
 import { shownReplayId } from '../streaming/pubsub/replay-id.js';
 import { malformedReply } from '../rest/rest-fault.js';
+import { judgeRow, paces } from '../rest/status-codes.js';
 import { AvroEncoder } from './avro-encoder.js';
 import { mayNotPublish, type Definition, type Row } from './definition.js';
 import { largestEventBytes, type GivenEvent } from './payload.js';
@@ -98,7 +99,7 @@ function schemaChanged({ name }: Definition): ConnectionFault {
   });
 }
 
-/** Pub/Sub gives a refused event no code that tells its cause, only a text. */
+/** Pub/Sub gives a refused event only a text, which may start with one of Salesforce's status codes. */
 function outcomeOf({ error, replayId }: PublishResult, eventId: string): Outcome {
   if (!error) {
     if (replayId.length === 0) return malformedReply('Publish');
@@ -106,9 +107,21 @@ function outcomeOf({ error, replayId }: PublishResult, eventId: string): Outcome
   }
   const message = `Pub/Sub refused the event: ${error.msg.slice(0, 500)}`;
   if (/\bsize\b|too large|\dMB\b|\d MB\b/i.test(error.msg)) return new ContentFault(message, 'TOO_LARGE');
-  if (/limit|allocation/i.test(error.msg))
+  const code = /^[A-Z]+(?:_[A-Z]+)+\b/.exec(error.msg)?.[0];
+  if (code) {
+    const { kind } = judgeRow(code, error.msg, 'event');
+    return kind === 'content'
+      ? new ContentFault(message, code)
+      : new ConnectionFault(message, { code, pace: paces[kind] });
+  }
+  // Whole words only, since the text may name a field such as Credit_Limit__c.
+  if (/\b(limits?|allocations?)\b/i.test(error.msg))
     return new ConnectionFault(message, { code: 'LIMIT_EXCEEDED', pace: 'quota' });
-  if (/unavailable|internal|try again|retry|timed? ?out|encryption|access|permission/i.test(error.msg)) {
+  if (
+    /\b(unavailable|internal|try again|retry|timed? ?out|maintenance|read.only|encryption|access|permissions?)\b/i.test(
+      error.msg,
+    )
+  ) {
     return new ConnectionFault(message, { code: 'PUBSUB_UNAVAILABLE', pace: 'soon' });
   }
   return new ContentFault(message, 'PUBLISH_REFUSED');

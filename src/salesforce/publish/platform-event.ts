@@ -1,9 +1,10 @@
 import { ConnectionFault, ContentFault } from '../../core/faults.js';
 import type { Outcome } from '../../core/output/publisher.js';
 import type { Org } from '../org.js';
+import { mayNotCarry } from '../streaming/pubsub/errors.js';
 import { pubsubUnreachable } from '../streaming/transport.js';
 import { Checker } from './checker.js';
-import { Definition, type Row } from './definition.js';
+import { Definition, noRight, type Row } from './definition.js';
 import { PubsubTopic, schemaDiffers } from './over-pubsub.js';
 import { publishOverRest } from './over-rest.js';
 import type { GivenEvent } from './payload.js';
@@ -13,6 +14,8 @@ import type { TransportChoice } from './transport-choice.js';
 export class PlatformEvent {
   private readonly checker: Checker<GivenEvent, Row, Definition>;
   private readonly topic: PubsubTopic;
+  /** Falls back where Pub/Sub works, but does not carry this event. */
+  private readonly ownChoice: TransportChoice;
 
   constructor(
     private readonly org: Org,
@@ -24,6 +27,7 @@ export class PlatformEvent {
       notFound: `Salesforce has no Platform Event ${name}. Check the name (a custom one ends in __e), that the user has Read and Create on it,`,
     });
     this.topic = new PubsubTopic(org);
+    this.ownChoice = choice.copy();
   }
 
   async publish(events: readonly GivenEvent[], signal: AbortSignal): Promise<Outcome[]> {
@@ -41,14 +45,20 @@ export class PlatformEvent {
     events: readonly GivenEvent[],
     signal: AbortSignal,
   ): Promise<Outcome[]> {
-    if (this.choice.wantsPubsub(() => this.topic.answers(definition, signal))) {
+    const probe = (): Promise<boolean> => this.topic.answers(definition, signal);
+    if (this.choice.wantsPubsub(probe) && this.ownChoice.wantsPubsub(probe)) {
       try {
         return await this.topic.publish(definition, rows, events, signal);
       } catch (error) {
         if (!(error instanceof ConnectionFault)) throw error;
         // Either the schema is behind describe, or the field was deleted since describe was read.
         if (error.code === schemaDiffers) this.checker.distrust();
-        if (error.code !== pubsubUnreachable || !this.choice.fallBack(error)) throw error;
+        // Describe has shown that the event exists and that the user may publish it, so a refusal is Pub/Sub's own.
+        const choice =
+          mayNotCarry(error) || error.code === noRight
+            ? this.ownChoice
+            : error.code === pubsubUnreachable && this.choice;
+        if (!choice || !choice.fallBack(error)) throw error;
       }
     }
     return publishOverRest(this.org, definition, rows, signal);

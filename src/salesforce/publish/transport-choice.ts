@@ -18,6 +18,11 @@ export class TransportChoice {
     return this.nextProbe !== undefined;
   }
 
+  /** A choice with the same setting, which falls back and returns by itself. */
+  copy(): TransportChoice {
+    return new TransportChoice(this.setting, this.probeMs, this.warn);
+  }
+
   /** `probe` never rejects. It runs beside the publishing, since a blocked port takes seconds to show. */
   wantsPubsub(probe: () => Promise<boolean>): boolean {
     if (this.nextProbe === undefined) return this.setting !== 'rest';

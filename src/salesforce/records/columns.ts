@@ -88,10 +88,14 @@ function chooser({ name: object, fields }: Description, selection: Selection): (
   }
   const nameComesInParts =
     object !== 'Account' && fields.some((field) => isPart(field) && field.compoundFieldName === 'Name');
+  // An event lists a user's switches under one name, such as UserPermissions, and each has a field that starts with it.
+  const lists = selection.names.filter((name) => !fields.some((field) => field.name === name));
+  const isSwitch = ({ name, type }: FieldDescription): boolean =>
+    type === 'boolean' && lists.some((list) => name.startsWith(list));
   return (field) =>
     selectable(field) &&
     !(nameComesInParts && field.name === 'Name') &&
-    (isNamed(field.name) || isNamed(field.compoundFieldName));
+    (isNamed(field.name) || isNamed(field.compoundFieldName) || isSwitch(field));
 }
 
 function selectLists(names: readonly string[]): string[] {

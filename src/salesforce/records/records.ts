@@ -1,13 +1,16 @@
 /** Reads records by SOQL, in several requests where an object has too many fields for one. */
 import { ConnectionFault } from '../../core/faults.js';
+import { abortable } from '../../net/abortable.js';
 import { formatDateTime } from '../decode/temporal.js';
 import type { Org } from '../org.js';
-import { queryPage, type QueryResource, type Row } from '../rest/query.js';
+import { queryPage, type Page, type Row } from '../rest/query.js';
 import { malformedReply, RestFault } from '../rest/rest-fault.js';
 import { soqlText } from '../rest/soql.js';
 import type { Columns } from './columns.js';
+import type { Found } from './completion.js';
 import { mostRows } from './page-size.js';
 import { askedTooMuch, type QuerySize } from './query-size.js';
+import { Visibility } from './visibility.js';
 
 export const idsPerQuery = 200;
 
@@ -41,8 +44,7 @@ export class RecordReader {
   ) {}
 
   async count(search: Search): Promise<number> {
-    const soql = `SELECT COUNT() FROM ${this.object}${whereClause(search.conditions)}`;
-    return (await queryPage(this.org, resourceFor(search), soql, this.signal)).totalSize;
+    return (await this.query('COUNT()', search, '')).totalSize;
   }
 
   /** Pages go by Id rather than by Salesforce's cursor, which would not outlive a restart or a slow flow. */
@@ -55,12 +57,36 @@ export class RecordReader {
 
   /** The records that exist and meet the conditions, of at most `idsPerQuery` ids. */
   async byIds(ids: readonly string[], conditions: readonly string[] = []): Promise<StoredRecord[]> {
-    const search = { conditions: [...conditions, `Id IN (${ids.map(soqlText).join(',')})`], withDeleted: true };
+    return (await this.withIds(ids, conditions)).filter((record) => record.IsDeleted !== true);
+  }
+
+  /**
+   * What has become of each of at most `idsPerQuery` ids. A record that does not meet the conditions counts as deleted.
+   * `hasChangeEvents` says that the user receives this object's change events.
+   */
+  async lookUp(
+    ids: readonly string[],
+    { conditions = [], hasChangeEvents }: { conditions?: readonly string[]; hasChangeEvents: boolean },
+  ): Promise<Map<string, Found<StoredRecord>>> {
+    const found = new Map<string, Found<StoredRecord>>();
+    for (const record of await this.withIds(ids, conditions)) {
+      found.set(record.Id, record.IsDeleted === true ? 'deleted' : record);
+    }
+    const missing = ids.filter((id) => !found.has(id));
+    if (missing.length === 0) return found;
+    const seesAll = await abortable(this.org.shared(Visibility).seesAll(this.object, hasChangeEvents), this.signal);
+    const mayBeExcluded = !seesAll && conditions.length > 0;
+    const excluded = mayBeExcluded ? await this.selectAll('Id', searchByIds(missing, []), undefined) : undefined;
+    for (const id of missing) found.set(id, seesAll || excluded?.has(id) ? 'deleted' : 'hidden');
+    return found;
+  }
+
+  private async withIds(ids: readonly string[], conditions: readonly string[]): Promise<StoredRecord[]> {
     const records: StoredRecord[] = [];
     let afterId: string | undefined;
     do {
-      const page = await this.fitted(false, () => this.wholeRecords(search, afterId));
-      records.push(...page.records.filter((record) => record.IsDeleted !== true));
+      const page = await this.fitted(false, () => this.wholeRecords(searchByIds(ids, conditions), afterId));
+      records.push(...page.records);
       afterId = page.lastId;
     } while (afterId !== undefined);
     return records;
@@ -119,23 +145,36 @@ export class RecordReader {
   private async select(list: string, search: Search, afterId: string | undefined, limit: number): Promise<RecordPage> {
     const { object } = this;
     const conditions = afterId === undefined ? search.conditions : [...search.conditions, `Id > ${soqlText(afterId)}`];
-    const soql = `SELECT ${list} FROM ${object}${whereClause(conditions)} ORDER BY Id LIMIT ${limit}`;
     this.list = list;
-    const page = await queryPage(this.org, resourceFor(search), soql, this.signal, this.size.maxBytes);
+    const page = await this.query(list, { ...search, conditions }, ` ORDER BY Id LIMIT ${limit}`);
     const records = page.records as StoredRecord[];
     const lastId = records.at(-1)?.Id;
     const stuck = lastId === undefined ? !page.done : lastId === afterId;
     if (stuck || !records.every(({ Id }) => typeof Id === 'string')) throw malformedReply(`a query of ${object}`);
     return { records, lastId: page.done && records.length < limit ? undefined : lastId };
   }
+
+  /** Only `queryAll` gives archived activities, so it is used also where deleted records are not wanted. */
+  private query(list: string, { conditions, withDeleted }: Search, ending: string): Promise<Page> {
+    const canBeDeleted = this.size.lists.some((each) => /,IsDeleted(,|$)/.test(each));
+    const all = canBeDeleted && !withDeleted ? [...conditions, 'IsDeleted = false'] : conditions;
+    const soql = `SELECT ${list} FROM ${this.object}${whereClause(all)}${ending}`;
+    return queryPage(
+      this.org,
+      canBeDeleted || withDeleted ? 'queryAll' : 'query',
+      soql,
+      this.signal,
+      this.size.maxBytes,
+    );
+  }
+}
+
+function searchByIds(ids: readonly string[], conditions: readonly string[]): Search {
+  return { conditions: [...conditions, `Id IN (${ids.map(soqlText).join(',')})`], withDeleted: true };
 }
 
 function upTo(id: string, search: Search): Search {
   return { ...search, conditions: [...search.conditions, `Id <= ${soqlText(id)}`] };
-}
-
-function resourceFor({ withDeleted }: Search): QueryResource {
-  return withDeleted ? 'queryAll' : 'query';
 }
 
 function whereClause(conditions: readonly string[]): string {

@@ -44,6 +44,16 @@ function errorsIn(body: unknown): RestError[] {
   });
 }
 
+/** Undefined if the org refuses for a reason that waiting does not mend, such as a missing right. */
+export async function unlessRefused<T>(reading: Promise<T>): Promise<T | undefined> {
+  try {
+    return await reading;
+  } catch (error) {
+    if (error instanceof RestFault && error.pace === 'slow') return undefined;
+    throw error;
+  }
+}
+
 /** A whole request's refusal is a ContentFault if some row in it is to blame. Smaller batches then find that one. */
 export function requestFault(error: unknown): unknown {
   if (!(error instanceof RestFault) || error.kind !== 'content') return error;

@@ -51,6 +51,7 @@ const headerField = {
 
 function fieldSchema(field: Field, place: number, isEvent: boolean, namedRecords: Set<string>): object {
   const { name, type } = field;
+  if (field.list) return { name: field.list, type: ['null', strings], default: null };
   const fieldId = name.endsWith('__c') ? `:00Nxx${String(place).padStart(10, '0')}` : '';
   if (isCompound(type)) {
     const { record, parts } = compoundTypes[type];
@@ -74,7 +75,9 @@ function fieldSchema(field: Field, place: number, isEvent: boolean, namedRecords
 
 function buildSchema(definition: Definition): Schema {
   const isEvent = definition.kind === 'event';
-  const sent = definition.fields.filter(({ queryOnly }) => !queryOnly);
+  const sent = definition.fields.filter(
+    (field, _place, all) => !field.queryOnly && (!field.list || field === all.find(({ list }) => list === field.list)),
+  );
   const namedRecords = new Set<string>();
   const fields = sent.map((field, place) => fieldSchema(field, place, isEvent, namedRecords));
   const json = {
@@ -84,7 +87,7 @@ function buildSchema(definition: Definition): Schema {
     fields: isEvent ? fields : [headerField, ...fields],
   };
   const type = Type.forSchema(json as AvroSchema, { registry: isEvent ? {} : { long: wideLong } });
-  const places = new Map(sent.map(({ name }, place) => [name, place + 1]));
+  const places = new Map(sent.map(({ name, list }, place) => [list ?? name, place + 1]));
   return { id: type.fingerprint('md5').toString('base64url'), json, type, definition, places };
 }
 
@@ -109,6 +112,7 @@ export class Schemas {
 }
 
 function toAvro({ type }: Column, value: Value): Value {
+  if (typeof value === 'string' && simpleTypes[type].avro === 'double') return Number(value);
   if (typeof value !== 'string' || simpleTypes[type].avro !== 'long') return value;
   return Date.parse(type === 'time' ? `1970-01-01T${value}` : value);
 }
@@ -124,7 +128,10 @@ export function nested(
     const column = definition.findColumn(name);
     const value = column && convert(column, fields[name] ?? null);
     if (!column || value === undefined) continue;
-    if (!column.compound) record[column.name] = value;
+    if (column.list) {
+      const names = (record[column.list] ??= []) as string[];
+      if (value) names.push(column.name.slice(column.list.length));
+    } else if (!column.compound) record[column.name] = value;
     else ((record[column.compound.field.name] ??= {}) as Record<string, unknown>)[column.compound.part] = value;
   }
   return record;
@@ -140,7 +147,7 @@ function bitmaps({ definition, places }: Schema, names: readonly string[]): stri
   const byParent = new Map<number, bigint>();
   for (const name of names) {
     const column = definition.findColumn(name);
-    const place = column && places.get(column.compound?.field.name ?? column.name);
+    const place = column && places.get(column.compound?.field.name ?? column.list ?? column.name);
     if (!column || place === undefined) continue;
     if (column.compound) {
       const { parts } = compoundTypes[column.compound.field.type as keyof typeof compoundTypes];

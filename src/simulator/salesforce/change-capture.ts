@@ -51,6 +51,9 @@ function updatedFields(definition: Definition, rows: readonly RowChange[], optio
         : rows.some((row) => (row.before![name] ?? null) !== (row.after[name] ?? null));
     if (changed) fields[name] = after[name] ?? null;
   }
+  // A list names all its checkboxes that are on, changed or not.
+  const lists = new Set(Object.keys(fields).map((name) => definition.column(name).list));
+  for (const { name, list } of definition.columns) if (list && lists.has(list)) fields[name] = after[name] ?? false;
   return fields;
 }
 
@@ -167,6 +170,15 @@ export class ChangeCapture {
     let event = header;
     if (operation === 'UPDATE') {
       const fields = updatedFields(definition, rows, options);
+      // A person account's fields that come from its contact are captured only together with Contact.
+      const personFields = Object.keys(fields).filter((name) => /^Person[A-Z]|__pc$/.test(name));
+      if (
+        personFields.length > 0 &&
+        definition.name === 'Account' &&
+        !this.channels.names().includes('/data/ContactChangeEvent')
+      ) {
+        for (const name of personFields) delete fields[name];
+      }
       const diffFields = rows.length === 1 ? applyDiffs(definition, fields, before!, options) : none;
       event = { ...header, fields, changedFields: Object.keys(fields), diffFields };
     } else if (operation !== 'DELETE') {

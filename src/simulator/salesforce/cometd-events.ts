@@ -1,7 +1,9 @@
+import { jsonText } from '../server/exchange.js';
 import type { World } from '../world.js';
 import { nested, type Schemas } from './avro.js';
 import type { Column, Value } from './definition.js';
 import type { BusEvent, ChangeEvent, Content } from './events.js';
+import { jsonValue } from './values.js';
 
 /** Writes events as the JSON text that CometD sends. */
 export class CometdEvents {
@@ -49,15 +51,19 @@ export class CometdEvents {
     const flat: Record<string, unknown> = {};
     for (const { name } of content.kind === 'platformEvent' ? definition.columns : []) flat[name] = null;
     for (const name in fields) flat[name] = this.spelt(definition.findColumn(name), fields[name] ?? null);
-    if (content.kind === 'pushTopic') return `"sobject":${JSON.stringify(flat)}`;
-    return `"schema":"${this.schemas.of(definition).id}","payload":${JSON.stringify(flat)}`;
+    if (content.kind === 'pushTopic' && typeof flat.Fiscal === 'string') {
+      const [FiscalYear, FiscalQuarter] = flat.Fiscal.split(' ').map(Number);
+      flat.Fiscal = { FiscalYear, FiscalQuarter };
+    }
+    if (content.kind === 'pushTopic') return `"sobject":${jsonText(flat)}`;
+    return `"schema":"${this.schemas.of(definition).id}","payload":${jsonText(flat)}`;
   }
 
   private change(event: ChangeEvent): string {
     const { definition, recordIds, changeType, changeOrigin, transactionKey, sequenceNumber, commitTimestamp } = event;
     const changedFields = event.changedFields.map((name) => {
-      const compound = definition.findColumn(name)?.compound;
-      return compound ? `${compound.field.name}.${compound.part}` : name;
+      const { compound, list = name } = definition.findColumn(name) ?? {};
+      return compound ? `${compound.field.name}.${compound.part}` : list;
     });
     const header = JSON.stringify({
       entityName: definition.name,
@@ -68,9 +74,9 @@ export class CometdEvents {
       sequenceNumber,
       commitTimestamp,
       commitUser: event.commitUser,
-      changedFields,
+      changedFields: [...new Set(changedFields)],
     });
-    const fields = JSON.stringify(
+    const fields = jsonText(
       nested(definition, event.fields, (column, value) =>
         event.diffFields.includes(column.name) ? { diff: value } : this.spelt(column, value),
       ),
@@ -82,6 +88,6 @@ export class CometdEvents {
 
   private spelt(column: Column | undefined, value: Value): Value {
     const asDateTime = column?.type === 'date' && value !== null && this.world.behaviour.cometdDates === 'datetime';
-    return asDateTime ? `${value}T00:00:00.000Z` : value;
+    return asDateTime ? `${value}T00:00:00.000Z` : column ? jsonValue(column, value) : value;
   }
 }

@@ -65,11 +65,16 @@ export interface Field {
   externalId?: boolean;
   unique?: boolean;
   caseSensitive?: boolean;
+  /** Change events name this checkbox, if it is on, in the list that its name starts with, such as `UserPermissions`. */
+  list?: string;
   /** The object that a lookup points at. */
   referenceTo?: string;
 }
 
-/** Dates are `2027-01-02`, times `10:30:00.000Z`, and date-times `2027-01-02T10:30:00.000Z`. */
+/**
+ * Dates are `2027-01-02`, times `10:30:00.000Z`, and date-times `2027-01-02T10:30:00.000Z`. An amount with more digits
+ * than a number holds is text.
+ */
 export type Value = string | number | boolean | null;
 export type Values = Record<string, Value | undefined>;
 

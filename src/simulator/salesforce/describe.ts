@@ -47,7 +47,7 @@ export function summarise({ name, kind, keyPrefix }: Definition): Record<string,
   const isEvent = kind === 'event';
   const custom = /__[ce]$/.test(name);
   const rights = { createable: true, queryable: !isEvent, updateable: !isEvent, deletable: !isEvent };
-  return { name, label: labelOf(name), keyPrefix, custom, ...rights };
+  return { name, label: labelOf(name), keyPrefix, custom, associateEntityType: null, ...rights };
 }
 
 export function summariseChangeEvent({ name, changeEventName }: Definition): Record<string, unknown> {

@@ -63,6 +63,10 @@ export class Org {
   > & { clients: { max: number } };
   /** Ids of records that another transaction holds, so that no collection can change them. */
   readonly locked = new Set<string>();
+  /** The user's rights, as UserPermissionAccess gives them. */
+  readonly permissions = { PermissionsViewAllData: true, PermissionsQueryAllFiles: false };
+  /** The channels of standard-volume events, which Pub/Sub does not carry. */
+  readonly standardVolume = new Set<string>();
   /** Told of each deed before any subscriber is. */
   witness: ((deed: WitnessedDeed) => void) | undefined;
   private readonly capture: ChangeCapture;

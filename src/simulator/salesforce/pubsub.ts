@@ -90,7 +90,7 @@ export class Pubsub {
       const details = `An error occurred while getting the metadata for ${subject}. Ensure the credentials and topic name are correct.`;
       throw new GrpcError(grpcCodes.permissionDenied, 'topic.meta.permission', details);
     }
-    if (!this.org.channels.has(topic)) {
+    if (!this.org.channels.has(topic) || this.org.standardVolume.has(topic)) {
       const details = `The topic information for ${subject} not found. Ensure the topic name is correct and that the topic exists.`;
       throw new GrpcError(grpcCodes.notFound, 'topic.not.found', details);
     }

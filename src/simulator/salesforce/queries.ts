@@ -7,11 +7,21 @@ import type { Column, Definition, Reading, Value, Values } from './definition.js
 import { parentNamed, readingOf } from './paths.js';
 import { malformed, parseQuery, type Query } from './soql.js';
 import type { Table } from './table.js';
+import { jsonValue } from './values.js';
 
 const mostOpenCursors = 100;
 
-function restValue({ type }: Column, value: Value | undefined): Value {
-  return type === 'datetime' && typeof value === 'string' ? `${value.slice(0, -1)}+0000` : (value ?? null);
+function restValue(column: Column, value: Value = null): Value {
+  return column.type === 'datetime' && typeof value === 'string'
+    ? `${value.slice(0, -1)}+0000`
+    : jsonValue(column, value);
+}
+
+/** Change events ignore sharing, but without "Query All Files" a query finds only the user's own files. */
+function sharingOf(catalogue: Catalogue, { name }: Definition): (values: Values) => boolean {
+  const access = /^Content(Version|Document)$/.test(name) && catalogue.table('UserPermissionAccess').visible(0);
+  if (!access || access.PermissionsQueryAllFiles) return () => true;
+  return ({ OwnerId, CreatedById }) => (OwnerId ?? CreatedById) === CreatedById;
 }
 
 function compoundReader(definition: Definition, name: string): [string, (values: Values) => unknown] {
@@ -86,11 +96,13 @@ function matchingRows(catalogue: Catalogue, table: Table, query: Query, withDele
   const order = query.order.map(({ field, descending }) => ({ ...reading(field), field, descending }));
   const isInIdOrder = order.length === 0 || (order[0]!.field.toLowerCase() === 'id' && !order[0]!.descending);
   const { offset = 0, limit = Infinity } = query;
+  const isShared = sharingOf(catalogue, table.definition);
   const found: number[] = [];
   for (const index of candidates(table, query)) {
     if (isInIdOrder && found.length >= offset + limit) break;
     const values = table.visible(index);
-    if (values && (withDeleted || !values.IsDeleted) && matches(values)) found.push(index);
+    if (values && (withDeleted || !(values.IsDeleted || values.IsArchived)) && isShared(values) && matches(values))
+      found.push(index);
   }
   for (const { column, read, descending } of isInIdOrder ? [] : order.reverse()) {
     const keys = new Map(found.map((index) => [index, comparable(column, read(table.visible(index)!))]));

@@ -161,4 +161,7 @@ export function furnish(org: Org): void {
   // Stored journals hold the key prefixes above, and channel members with the ids that come next. Add only below.
   org.catalogue.table('PlatformEventChannelMember').size = 100;
   org.define('Order__c', orderRecord, { keyPrefix: 'a0O' });
+  const permissions = Object.keys(org.permissions).map((name): Field => ({ name, type: 'boolean', readOnly: true }));
+  org.catalogue.define('UserPermissionAccess', 'setup', permissions, '0Up');
+  org.seed('UserPermissionAccess', 1, () => org.permissions);
 }

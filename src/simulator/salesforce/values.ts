@@ -1,10 +1,16 @@
 /** Checks field values as the org does on a write. */
+import { bareNumber } from '../server/exchange.js';
 import { ApiError } from './api-error.js';
 import { simpleTypes, type Column, type Definition, type Value, type Values } from './definition.js';
 
 export const dateTimePattern = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,3})?(Z|[+-]\d\d:?\d\d)$/;
 export const datePattern = /^\d{4}-\d\d-\d\d$/;
 const timePattern = /^\d\d:\d\d:\d\d\.\d{3}Z$/;
+
+/** A value as `jsonText` is to write it. */
+export function jsonValue({ type }: Column, value: Value): Value {
+  return typeof value === 'string' && simpleTypes[type].avro === 'double' ? bareNumber(value) : value;
+}
 
 export function lengthOf(column: Column): number {
   return column.length ?? simpleTypes[column.type].length;
@@ -24,7 +30,7 @@ function checkedTime(column: Column, given: unknown): string {
   return column.type === 'date' ? given : new Date(time).toISOString();
 }
 
-function checkedNumber(column: Column, sent: unknown): number {
+function checkedNumber(column: Column, sent: unknown): number | string {
   const given = typeof sent === 'string' && /^-?\d+(\.\d+)?$/.test(sent) ? Number(sent) : sent;
   if (typeof given !== 'number' || !Number.isFinite(given)) throw wrongType(column, given);
   if (column.type === 'int' && (given | 0) !== given) throw wrongType(column, given);
@@ -32,7 +38,8 @@ function checkedNumber(column: Column, sent: unknown): number {
     const message = `${column.name}: value outside of valid range on numeric field: ${given}`;
     throw new ApiError('NUMBER_OUTSIDE_VALID_RANGE', message, [column.name]);
   }
-  return given;
+  const isLong = typeof sent === 'string' && /^-?[1-9][\d.]{15,}$/.test(sent) && String(given) !== sent;
+  return isLong ? sent : given;
 }
 
 function checkedValue(column: Column, given: unknown): Value {

@@ -35,8 +35,17 @@ export interface Service {
   route(request: Request): Route | undefined;
 }
 
+/** Marks digits that `jsonText` is to write as a number, however many they are. */
+export function bareNumber(digits: string): string {
+  return `\0number ${digits}`;
+}
+
+export function jsonText(value: unknown): string {
+  return JSON.stringify(value)?.replace(/"\\u0000number (-?[\d.]+)"/g, '$1');
+}
+
 export function jsonReply(status: number, value: unknown, headers?: Reply['headers']): Reply {
-  const body = JSON.stringify(value);
+  const body = jsonText(value);
   return { status, headers: { 'Content-Type': 'application/json;charset=UTF-8', ...headers }, body };
 }
 

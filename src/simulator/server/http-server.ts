@@ -51,6 +51,8 @@ function scriptedReply({ status, body, headers }: Fault): Reply | undefined {
 
 /** One request's way to its reply, through any scripted fault. */
 class Exchange {
+  /** As in Salesforce, a held reply has the date on which its request came. */
+  private readonly date: string;
   private fault: Fault | undefined;
   /** Set while the service holds the request. */
   private abandon: (() => void) | undefined;
@@ -59,7 +61,9 @@ class Exchange {
     private readonly world: World,
     private readonly response: http.ServerResponse,
     private readonly reset: () => void,
-  ) {}
+  ) {
+    this.date = new Date(world.clock.now()).toUTCString();
+  }
 
   begin(route: Route, call: Call): void {
     this.world.record(call);
@@ -119,10 +123,9 @@ class Exchange {
   }
 
   private send({ status, headers, body = '' }: Reply): void {
-    const { response, fault } = this;
+    const { response, fault, date } = this;
     if (fault?.dropReply) return this.reset();
     const bytes = Buffer.from(body);
-    const date = new Date(this.world.clock.now()).toUTCString();
     response.writeHead(status, { Date: date, ...(status !== 204 && { 'Content-Length': bytes.length }), ...headers });
     if (fault?.cut) response.write(bytes.subarray(0, bytes.length >> 1), () => response.destroy());
     else if (fault?.chunkBytes) this.trickle(bytes, fault.chunkBytes);

@@ -5,8 +5,9 @@ import { abortable } from '../../../net/abortable.js';
 import type { Session } from '../../auth/session.js';
 import type { Org } from '../../org.js';
 import { pubsubUnreachable } from '../transport.js';
+import { CallSpacing } from './call-spacing.js';
 import type { Connection } from './connection.js';
-import { freshTokenFault, notGrpc, notLicensed, pubsubFault, timedOut, tokenRefused } from './errors.js';
+import { freshTokenFault, notGrpc, notLicensed, pubsubFault, rateLimited, timedOut, tokenRefused } from './errors.js';
 import { loadService, type FetchRequest, type FetchResponse, type ProducerEvent } from './proto.js';
 import type { PublishResponse, Service, TopicInfo } from './proto.js';
 import { Schemas, type Schema } from './schemas.js';
@@ -36,6 +37,8 @@ export function pubsubOf(org: Org): PubsubClient {
 export class PubsubClient {
   private readonly schemas: Schemas;
   private readonly connections = new Set<Connection>();
+  private readonly spacing: CallSpacing;
+  private readonly streams = new Set<{ topicName: string }>();
   private service: Promise<Service> | undefined;
   private link: Link | undefined;
   private linking: Promise<Link> | undefined;
@@ -46,14 +49,24 @@ export class PubsubClient {
   private unproven: Session | undefined;
 
   constructor(private readonly org: Org) {
+    this.spacing = new CallSpacing(org.timings);
     this.schemas = new Schemas(org, async (schemaId, signal) => {
-      const info = await this.call((service) => service.GetSchema, { schemaId }, `the schema ${schemaId}`, signal);
-      return info.schemaJson;
+      const ask = (): Promise<{ schemaJson: string }> =>
+        this.call((service) => service.GetSchema, { schemaId }, `the schema ${schemaId}`, signal);
+      return (await despiteThrottle(ask, () => this.streams.size > 0)).schemaJson;
     });
   }
 
+  /** Whether Salesforce has lately limited the rate of calls. */
+  get throttled(): boolean {
+    return this.spacing.active;
+  }
+
   async getTopic(topicName: string, signal: AbortSignal): Promise<TopicInfo> {
-    const topic = await this.call((service) => service.GetTopic, { topicName }, topicName, signal);
+    const topic = await despiteThrottle(
+      () => this.call((service) => service.GetTopic, { topicName }, topicName, signal),
+      () => [...this.streams].some((stream) => stream.topicName === topicName),
+    );
     if (topic.schemaId !== '') this.schemas.control = topic.schemaId;
     return topic;
   }
@@ -73,13 +86,16 @@ export class PubsubClient {
     onResponse: (response: FetchResponse) => void,
     signal: AbortSignal,
   ): Promise<Subscription> {
+    if (this.throttled) await this.spacing.turn(signal);
     const session = await this.org.session(signal);
     const { connection, service } = await this.connect(signal);
     signal.throwIfAborted();
     const stream = connection.stream(service.Subscribe, session);
     const hold = valveOn(stream);
     const startedAt = performance.now();
-    let open = true;
+    const entry = { topicName };
+    this.streams.add(entry);
+    const isOpen = (): boolean => this.streams.has(entry);
     let reject: (reason: unknown) => void;
     const ended = new Promise<never>((_resolve, rejectEnded) => (reject = rejectEnded));
     // The stream can end before the caller awaits this.
@@ -87,9 +103,7 @@ export class PubsubClient {
 
     const finish = (): boolean => {
       signal.removeEventListener('abort', onAbort);
-      const wasOpen = open;
-      open = false;
-      return wasOpen;
+      return this.streams.delete(entry);
     };
     const cancel = (reason: unknown): void => {
       if (!finish()) return;
@@ -103,7 +117,7 @@ export class PubsubClient {
     stream.once('data', () => (this.unproven = undefined));
     stream.on('data', (response: FetchResponse) => {
       try {
-        if (open) onResponse(response);
+        if (isOpen()) onResponse(response);
       } catch (error) {
         cancel(error);
       }
@@ -119,7 +133,7 @@ export class PubsubClient {
         else this.renewAfterStream(session, startedAt, signal).then(() => reject(fault), reject);
       });
     });
-    return { ended, cancel, hold, request: (request) => void (open && stream.write({ topicName, ...request })) };
+    return { ended, cancel, hold, request: (request) => void (isOpen() && stream.write({ topicName, ...request })) };
   }
 
   /** For a watchdog that found a stream silent. Later calls get a new connection, unless this one is newer than that. */
@@ -148,6 +162,7 @@ export class PubsubClient {
     subject: string,
     signal: AbortSignal,
   ): Promise<Response> {
+    if (this.throttled) await this.spacing.turn(signal);
     let session = await this.org.session(signal);
     for (let renewed = false; ; renewed = true) {
       const { connection, service } = await this.connect(signal);
@@ -169,6 +184,7 @@ export class PubsubClient {
 
   private faultOf(status: StatusObject, subject: string, session: Session, connection: Connection): ConnectionFault {
     const fault = pubsubFault({ ...status, details: status.details.replaceAll(session.accessToken, '…') }, subject);
+    if (fault.code === rateLimited) this.spacing.throttled();
     if (fault.code === timedOut || fault.code === notGrpc) connection.retire();
     return fault.code === notLicensed || fault.code === notGrpc ? this.outOfReach(fault) : fault;
   }
@@ -202,6 +218,17 @@ export class PubsubClient {
       throw this.outOfReach(cause);
     });
     return (this.link = { connection, service });
+  }
+}
+
+/** A failed call would end the open stream that needs its answer, and subscribing again takes more calls than asking again. */
+async function despiteThrottle<T>(call: () => Promise<T>, streamNeedsIt: () => boolean): Promise<T> {
+  for (;;) {
+    try {
+      return await call();
+    } catch (error) {
+      if (!(error instanceof ConnectionFault) || error.code !== rateLimited || !streamNeedsIt()) throw error;
+    }
   }
 }
 

@@ -16,9 +16,11 @@ import {
 import type { Route, TlsSettings } from '../../../net/network.js';
 import { portOf, type Proxy } from '../../../net/proxy.js';
 import { transportFault } from '../../../net/transport-fault.js';
+import { userAgent } from '../../../net/user-agent.js';
 import type { Session } from '../../auth/session.js';
 
 const channelOptions = {
+  'grpc.primary_user_agent': userAgent,
   // The route has already decided on a proxy, and a shared pool would hand a dead connection to its replacement.
   'grpc.enable_http_proxy': 0,
   'grpc.use_local_subchannel_pool': 1,
@@ -161,7 +163,10 @@ export class Connection {
   }
 }
 
-/** grpc-js's own handshake cannot use an https proxy, and logs a proxy's refusal instead of reporting it. */
+/**
+ * grpc-js's own handshake cannot use an https proxy, and logs a proxy's refusal instead of reporting it. These methods
+ * are not part of its public interface, so package.json names one exact version.
+ */
 class Handshake extends ChannelCredentials {
   constructor(
     private readonly secure: boolean,
@@ -202,7 +207,7 @@ async function tunnel(socket: Socket, { credentials }: Proxy, target: string): P
   const authorization = credentials && {
     'proxy-authorization': `Basic ${Buffer.from(credentials).toString('base64')}`,
   };
-  const headers = { host: target, ...authorization };
+  const headers = { host: target, 'user-agent': userAgent, ...authorization };
   const connect = request({ method: 'CONNECT', path: target, headers, createConnection: () => socket }).end();
   const [{ statusCode }, tunnelled, head] = (await once(connect, 'connect')) as [IncomingMessage, Socket, Buffer];
   // Worded as undici words it, so that a proxy's refusal reads the same for gRPC and HTTP.

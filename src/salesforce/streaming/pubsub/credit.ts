@@ -41,12 +41,15 @@ export class Credit {
   }
 
   /** How many to ask for now, which it counts as asked for; 0 if no request is due. */
-  take(room: number): number {
+  take(room: number, throttled = false): number {
     const { eventBytes, mayAskAhead } = this.experience;
     const wanted = Math.min(room, Math.max(1, Math.floor(mostBytes / eventBytes)));
     const oneRequest = Math.min(wanted, mostAtServer);
     if (oneRequest <= 0) return 0;
-    let count = Math.min(oneRequest, (this.catchingUp && mayAskAhead ? wanted : oneRequest) - this.expected);
+    let count = Math.min(
+      oneRequest,
+      (this.catchingUp && mayAskAhead && !throttled ? wanted : oneRequest) - this.expected,
+    );
     // A server without credit sends nothing that could correct the estimate, so it always gets some.
     if (this.starved) count = this.inDoubt ? oneRequest : Math.max(count, 1);
     else if (count < oneRequest / 2) return 0;

@@ -11,6 +11,7 @@ export const schemaUnavailable = 'PUBSUB_SCHEMA_UNAVAILABLE';
 export const schemaRefused = 'PUBSUB_SCHEMA_REFUSED';
 export const streamEnded = 'PUBSUB_STREAM_ENDED';
 export const tooMuchCredit = 'PUBSUB_TOO_MUCH_CREDIT';
+export const rateLimited = 'PUBSUB_THROTTLED';
 export const timedOut = 'PUBSUB_TIMEOUT';
 /** Something answered that is not the Pub/Sub API, such as a web filter. */
 export const notGrpc = 'PUBSUB_NOT_GRPC';
@@ -39,7 +40,7 @@ const noAccess: Reaction = {
   pace: 'slow',
   says: 'The Salesforce user has no access to %, or the name is wrong. Subscribing needs Read on it, and publishing Create.',
 };
-const throttled: Reaction = { code: 'PUBSUB_THROTTLED', pace: 'soon', says: 'Pub/Sub is limiting the rate of calls.' };
+const throttled: Reaction = { code: rateLimited, pace: 'soon', says: 'Pub/Sub is limiting the rate of calls.' };
 const outage: Reaction = { code: 'PUBSUB_UNAVAILABLE', pace: 'soon', says: 'Pub/Sub is unavailable.' };
 const timeout: Reaction = { code: timedOut, pace: 'soon', says: 'Pub/Sub did not answer in time.' };
 const badRequest: Reaction = { code: 'PUBSUB_BAD_REQUEST', pace: 'slow', says: 'Pub/Sub refused the request for %.' };
@@ -125,6 +126,11 @@ function reactionTo({ code, details, metadata }: StatusObject): Reaction {
   if (/^Received HTTP status code [34]/.test(details)) return otherServer;
   if (details.startsWith('Received RST_STREAM with code 0')) return routineEnd;
   return byStatus[code] ?? outage;
+}
+
+/** What Pub/Sub says of an event that it does not carry, such as a standard-volume one, is not documented. */
+export function mayNotCarry({ code }: ConnectionFault): boolean {
+  return [missingTopic, noAccess, badRequest].some((reaction) => reaction.code === code);
 }
 
 /** `subject` names what the call was about, such as a channel. */
