@@ -5,6 +5,8 @@ const { version } = require('../package.json');
 const { NodeRed } = require('../test/support/node-red.js');
 const { runChecks } = require('./live-check/checks.js');
 const { help, planOf } = require('./live-check/plan.js');
+const { runSetUpChecks } = require('./live-check/set-up-checks.js');
+const { stepper } = require('./live-check/step.js');
 
 const exitCodes = { passed: 0, failed: 1, notRun: 2 };
 
@@ -32,15 +34,17 @@ async function main() {
 
   print(`Live check of version ${version} on Node ${process.version}, ${new Date().toISOString()}\n`);
   const counts = { ok: 0, FAILED: 0, skipped: 0 };
+  const report = (outcome, step, detail) => {
+    if (outcome) counts[outcome]++;
+    print(`${outcome.padEnd(8)}${step}${detail ? `: ${detail}` : ''}`);
+  };
   // With no editor and no HTTP nodes to serve, other users of this machine cannot reach the credentials through it.
   const settings = { disableEditor: true, adminAuth: { type: 'credentials', users: [] }, httpNodeRoot: false };
   const red = new NodeRed({ flow: plan.flow, timings: null, env: process.env, settings });
   try {
+    await runSetUpChecks(plan, stepper(report));
     await red.start();
-    await runChecks(red, plan, (outcome, step, detail) => {
-      if (outcome) counts[outcome]++;
-      print(`${outcome.padEnd(8)}${step}${detail ? `: ${detail}` : ''}`);
-    });
+    await runChecks(red, plan, report);
   } catch (error) {
     counts.FAILED++;
     print(`FAILED  ${error.message}`);

@@ -2,23 +2,20 @@
 const { randomUUID } = require('node:crypto');
 const { isDeepStrictEqual } = require('node:util');
 const { until } = require('../../test/support/until.js');
+const { withOrg } = require('./set-up-checks.js');
+const { stepper } = require('./step.js');
 
-/** `report(outcome, step, detail)` takes `ok`, `FAILED` or `skipped`. */
+const temporalForms = {
+  date: /^\d{4}-\d\d-\d\d$/,
+  datetime: /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/,
+  time: /^\d\d:\d\d:\d\d\.\d{3}Z$/,
+};
+
 async function runChecks(red, plan, report) {
+  const step = stepper(report);
   const marker = `Live check ${randomUUID()} äöü €`;
   const wait = (check, what) => until(check, what, plan.waitMs);
   const arrival = (id, matches, what, from = 0) => wait(() => red.messages(`${id} 1`).slice(from).find(matches), what);
-
-  /** Gives whether the step passed. */
-  async function step(name, work) {
-    try {
-      report('ok', name, await work());
-      return true;
-    } catch (error) {
-      report('FAILED', name, error.message);
-      return false;
-    }
-  }
 
   /** The status holds only the start of a long cause, and the log all of it. */
   function causeOf(id) {
@@ -88,19 +85,84 @@ async function runChecks(red, plan, report) {
     }
   }
 
-  async function checkWatched({ channel }, sources) {
+  /** Gives the event as the first source had it, which is over CometD. `name` narrows the wait to one object. */
+  async function checkWatched({ channel, name }, sources) {
     if (sources.length === 0) return;
-    report('', `Edit a record of ${channel} now: waiting ${plan.waitMs / 1000} s.`);
-    const last = sources.at(-1);
-    const first = await arrival(last.id, () => true, 'an event').catch(() => undefined);
-    if (!first) return report('skipped', `receive on ${last.label}`, 'no event came');
-    const { changeType, recordId, transactionKey } = first.salesforce;
-    report('ok', `receive on ${last.label}`, `${changeType}, ${Object.keys(first.payload).length} fields`);
-    if (sources.length === 1) return;
-    const twin = ({ salesforce }) => salesforce.recordId === recordId && salesforce.transactionKey === transactionKey;
-    await step('  the same message on both transports', async () =>
-      requireSame([await arrival(sources[0].id, twin, `the event on ${sources[0].label}`), first]),
+    report(
+      '',
+      `Edit a record of ${name ? `${name}, with its Date, Date/Time and Time fields,` : channel} now: waiting ${plan.waitMs / 1000} s.`,
     );
+    const last = sources.at(-1);
+    const first = await arrival(last.id, ({ salesforce }) => !name || salesforce.entity === name, 'an event').catch(
+      () => undefined,
+    );
+    if (!first) return report('skipped', `receive on ${last.label}`, 'no event came');
+    const { changeType, eventId } = first.salesforce;
+    report('ok', `receive on ${last.label}`, `${changeType}, ${Object.keys(first.payload).length} fields`);
+    if (sources.length === 1) return first;
+    let twin;
+    await step('  the same message on both transports', async () => {
+      twin = await arrival(
+        sources[0].id,
+        (msg) => msg.salesforce.eventId === eventId,
+        `the event on ${sources[0].label}`,
+      );
+      return requireSame([twin, first]);
+    });
+    return twin;
+  }
+
+  async function checkSnapshot({ name }) {
+    const messages = red.messages('snapshot 1');
+    const isFinished = ({ payload }) => payload.type === 'snapshot' && payload.state === 'finished';
+    await step(`load a snapshot of ${name}`, async () => {
+      await wait(
+        () => red.messages('snapshot 2').some(isFinished),
+        () => `the end of the snapshot (${causeOf('snapshot')})`,
+      );
+      const query = `SELECT COUNT() FROM ${name}`;
+      const { totalSize } = await withOrg(plan, async (org, signal) => (await org.connection(signal)).query(query));
+      const rows = () => messages.filter(({ salesforce }) => salesforce.changeType === 'snapshot');
+      await wait(
+        () => new Set(rows().map(({ payload }) => payload.Id)).size >= totalSize,
+        () => `${totalSize} rows; ${rows().length} came`,
+      );
+      return `${rows().length} rows of ${Object.keys(rows()[0]?.payload ?? {}).length} fields`;
+    });
+  }
+
+  /** Salesforce does not document how CometD spells these, so each must equal what a query gives. */
+  async function checkTemporalFields({ name }, { payload }) {
+    let fields, record;
+    const read = await step('  read the record', () =>
+      withOrg(plan, async (org, signal) => {
+        ({ fields } = await org.describe(name, { signal }));
+        record = await (await org.connection(signal)).retrieve(name, payload.Id);
+      }),
+    );
+    for (const [type, form] of read ? Object.entries(temporalForms) : []) {
+      const names = fields
+        .filter((field) => field.type === type && field.updateable && payload[field.name])
+        .map((field) => field.name);
+      const label = `  ${type} fields over cometd`;
+      if (names.length === 0) {
+        report('skipped', label, 'the edit set none');
+        continue;
+      }
+      await step(label, () => {
+        const queried = (field) => (type === 'datetime' ? new Date(record[field]).toISOString() : record[field]);
+        const wrong = names.filter((field) => !form.test(payload[field]) || payload[field] !== queried(field));
+        if (wrong.length === 0) return names.join(', ');
+        const shapes = wrong.map((field) => `${field} (${String(payload[field]).replace(/\d/g, '0')})`);
+        throw new Error(`These differ from a query's: ${shapes.join(', ')}.`);
+      });
+    }
+  }
+
+  async function checkObject(object, sources) {
+    await checkSnapshot(object);
+    const event = await checkWatched(object, sources);
+    if (event && sources[0].label.endsWith('cometd')) await checkTemporalFields(object, event);
   }
 
   async function checkBoomi({ topic, subscription }) {
@@ -125,6 +187,7 @@ async function runChecks(red, plan, report) {
   if (plan.event) await checkEvent(plan.event, liveOf(plan.event));
   if (plan.generic) await checkGeneric(plan.generic, liveOf(plan.generic));
   for (const watched of plan.watched ?? []) await checkWatched(watched, liveOf(watched));
+  if (plan.object) await checkObject(plan.object, liveOf(plan.object));
   if (plan.boomi) await checkBoomi(plan.boomi);
 }
 

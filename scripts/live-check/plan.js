@@ -12,14 +12,19 @@ Use a sandbox. Only what you set is contacted: there are no default hosts.
   SF_EVENT_FIELDS              its fields as JSON, if any are required
   SF_GENERIC_CHANNEL           a generic channel to publish to and receive from, such as /u/check
   SF_WATCH                     change channels and PushTopics to listen to while you edit a record, separated by commas
+  SF_OBJECT                    a small custom object with Date, Date/Time and Time fields, such as Store__c: checks the
+                               Tooling calls, a snapshot, and an edit that you make, on a channel of several objects
+  SF_OBJECT_CHANNEL            that channel, if not /data/ChangeEvents
   BOOMI_URL, BOOMI_TOKEN       a topic's REST URL, and the environment token
   BOOMI_SUBSCRIPTION           a subscription made for this check: reading empties it
+  BOOMI_PLATFORM_URL           https://api.boomi.com, to check the topic list; with
+  BOOMI_PLATFORM_USER, BOOMI_PLATFORM_TOKEN
   CHECK_WAIT_SECONDS           how long each step may take (60)
 
   npm run check:live            says what it will do, and asks
   npm run check:live -- --yes   does not ask`;
 
-const secretNames = ['SF_CLIENT_ID', 'SF_CLIENT_SECRET', 'SF_PRIVATE_KEY', 'BOOMI_TOKEN'];
+const secretNames = ['SF_CLIENT_ID', 'SF_CLIENT_SECRET', 'SF_PRIVATE_KEY', 'BOOMI_TOKEN', 'BOOMI_PLATFORM_TOKEN'];
 
 /** A node with a probe on each output, named `<id> 1` and `<id> 2`. */
 function probed(node, outputs = 2) {
@@ -43,7 +48,7 @@ function planOf(env) {
   return plan;
 
   function addSalesforce() {
-    const { parseChannel, pubsubCarries } = require('../../dist/salesforce/channel.js');
+    const { objectOf, parseChannel, pubsubCarries } = require('../../dist/salesforce/channel.js');
     const pubsub = value('SF_PUBSUB_ENDPOINT') ? ['pubsub'] : [];
     const listen = (typed) => {
       const channel = parseChannel(typed);
@@ -60,7 +65,7 @@ function planOf(env) {
       plan.flow.push(...probed({ id, type: 'salesforce-out', org: 'org', channel, transport, retryMs }));
       return id;
     };
-    plan.flow.push({
+    const orgNode = (credential) => ({
       id: 'org',
       type: 'salesforce-org',
       auth: value('SF_PRIVATE_KEY') ? 'jwt' : 'client-credentials',
@@ -71,11 +76,13 @@ function planOf(env) {
       pubsubEndpoint: value('SF_PUBSUB_ENDPOINT'),
       pubsubPlaintext: value('SF_PUBSUB_PLAINTEXT'),
       credentials: {
-        clientId: secret('SF_CLIENT_ID'),
-        clientSecret: secret('SF_CLIENT_SECRET'),
-        privateKey: secret('SF_PRIVATE_KEY'),
+        clientId: credential('SF_CLIENT_ID'),
+        clientSecret: credential('SF_CLIENT_SECRET'),
+        privateKey: credential('SF_PRIVATE_KEY'),
       },
     });
+    plan.flow.push(orgNode(secret));
+    plan.org = orgNode(value);
 
     if (value('SF_EVENT')) {
       const heard = listen(value('SF_EVENT'));
@@ -91,8 +98,20 @@ function planOf(env) {
       plan.actions.push(`publish 1 line of text to every subscriber of ${plan.generic.channel}`);
     }
     plan.watched = (value('SF_WATCH')?.split(',') ?? []).filter((typed) => typed.trim()).map(listen);
+    if (value('SF_OBJECT')) {
+      const own = parseChannel(`/data/${value('SF_OBJECT')}`);
+      const name = objectOf(own);
+      if (!name) throw new Error("SF_OBJECT must be an object's API name.");
+      plan.object = { ...listen(value('SF_OBJECT_CHANNEL') ?? '/data/ChangeEvents'), name, ownChannel: own.name };
+      const snapshot = { id: 'snapshot', type: 'salesforce-in', org: 'org', channel: own.name, start: 'snapshot' };
+      plan.flow.push(...probed({ ...snapshot, transport: pubsub[0] ?? 'cometd' }));
+      plan.actions.push(
+        `switch Change Data Capture on for ${name} if it is off, and leave it on`,
+        `read every record of ${name}, and subscribe to ${own.name}`,
+      );
+    }
     if (plan.sources.length === 0)
-      throw new Error('Set SF_EVENT, SF_GENERIC_CHANNEL or SF_WATCH, to say what to check.');
+      throw new Error('Set SF_EVENT, SF_GENERIC_CHANNEL, SF_WATCH or SF_OBJECT, to say what to check.');
     const labels = plan.sources.map(({ label }) => label).join(', ');
     plan.actions.push(`subscribe to ${labels}. What arrives counts towards the org's allocations`);
     plan.notChecked = pubsub.length ? undefined : 'Pub/Sub was not checked: SF_PUBSUB_ENDPOINT is not set.';
@@ -104,7 +123,16 @@ function planOf(env) {
     if (!topic) throw new Error("BOOMI_URL must end in the topic's name.");
     const subscription = value('BOOMI_SUBSCRIPTION');
     const common = { environment: 'boomi', topic };
-    plan.boomi = { topic, subscription };
+    plan.boomi = { topic, subscription, url: value('BOOMI_URL'), token: value('BOOMI_TOKEN') };
+    if (value('BOOMI_PLATFORM_URL')) {
+      const [user, token] = [value('BOOMI_PLATFORM_USER'), value('BOOMI_PLATFORM_TOKEN')];
+      const origin = URL.parse(value('BOOMI_PLATFORM_URL'))?.origin;
+      if (!origin || !user || !token) {
+        throw new Error('BOOMI_PLATFORM_URL must be a URL, and needs BOOMI_PLATFORM_USER and BOOMI_PLATFORM_TOKEN.');
+      }
+      plan.boomi.platform = { origin, user: `BOOMI_TOKEN.${user.replace(/^BOOMI_TOKEN\./i, '')}`, token };
+      plan.actions.push(`list the topics of the Boomi environment, at ${origin}`);
+    }
     plan.flow.push(
       {
         id: 'boomi',

@@ -61,6 +61,60 @@ describe('npm run check:live', () => {
     for (const hidden of [sim.oauth.clientSecret, sim.boomi.token, 'Private Name']) assert.ok(!output.includes(hidden));
   });
 
+  describe('with an object and the platform API', () => {
+    const edits = { Opened__c: '2027-01-31', Inspected__c: '2027-01-31T00:00:00.000Z', Opens_At__c: '08:30:00.000Z' };
+
+    async function checkStore(sim, afterEdit = () => {}) {
+      const [id] = [1, 2].map(() => sim.org.create('Store__c', { Name: 'Private Name' }));
+      const env = {
+        ...settingsFor(sim),
+        SF_EVENT: '',
+        SF_OBJECT: 'Store__c',
+        BOOMI_PLATFORM_URL: sim.url,
+        BOOMI_PLATFORM_USER: sim.boomi.platformUser,
+        BOOMI_PLATFORM_TOKEN: sim.boomi.platformToken,
+      };
+      return check(env, ['--yes'], (text) => {
+        if (!text.includes('Edit a record')) return;
+        sim.org.create('Account', { Name: 'Another object' });
+        sim.org.update(id, edits);
+        afterEdit(id);
+      });
+    }
+
+    it('tries Tooling, a snapshot, a channel of several objects, dates over CometD and the topic list', async () => {
+      const sim = await startSimulator({ cometdDates: 'datetime' });
+      const members = sim.org.records('PlatformEventChannelMember');
+      sim.org.delete(members.find(({ SelectedEntity }) => SelectedEntity === 'Store__ChangeEvent').Id);
+      const { code, output } = await checkStore(sim);
+      for (const line of [
+        /ok .*switched capture on for Store__c/,
+        /ok +find Store__c among the objects of \/data\/ChangeEvents/,
+        /ok +load a snapshot of Store__c: 2 rows/,
+        /ok +date fields over cometd: Opened__c\nok +datetime .*: Inspected__c\nok +time .*: Opens_At__c/,
+        /ok +list Boomi's topics/,
+        /0 failed, 0 skipped/,
+      ]) {
+        assert.match(output, line);
+      }
+      assert.equal(code, 0);
+      for (const hidden of [sim.boomi.platformToken, 'Private Name', '08:30']) assert.ok(!output.includes(hidden));
+    });
+
+    it('fails where a date differs from the record, or a list cannot be had', async () => {
+      const sim = await startSimulator();
+      sim.fault('boomi.graphql', { times: Infinity, status: 503 });
+      const { code, output } = await checkStore(sim, (id) =>
+        sim.org.update(id, { Opened__c: '2027-02-01' }, { silent: true }),
+      );
+      assert.match(
+        output,
+        /FAILED +list Boomi's topics[^]*FAILED +date fields over cometd: .*Opened__c \(0000-00-00\)/,
+      );
+      assert.equal(code, 1);
+    });
+  });
+
   it('names the cause of each failure, without a secret that a server echoes', async () => {
     const sim = await startSimulator();
     const body = { error: 'invalid_client', error_description: `bad key ${sim.oauth.clientId}` };

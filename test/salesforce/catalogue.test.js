@@ -23,6 +23,12 @@ async function entry(org, name) {
 }
 
 describe('catalogue of an org', () => {
+  it('lists a platform event whose name ends like a change event as what it is', async () => {
+    const { sim, org } = await simulatedOrg();
+    sim.org.catalogue.define('CdsChangeEvent', 'event', []);
+    assert.equal((await entry(org, '/event/CdsChangeEvent')).kind, 'platformEvent');
+  });
+
   it('lists every kind of channel in five calls', async () => {
     const { sim, org } = await simulatedOrg();
     sim.org.create('PushTopic', { Name: 'Old', Query: 'SELECT Id FROM Case', ApiVersion: 68, IsActive: false });

@@ -121,6 +121,7 @@ describe("a change channel's blind spots", () => {
     );
     assert.deepEqual(await spotsOf('/data/Account'), []);
     sim.org.enablePersonAccounts();
+    sim.org.addField('Account', { name: 'IsPersonAccount', type: 'boolean' });
     sim.org.addField('Account', { name: 'PersonEmail', type: 'email' });
     const id = sim.org.create('Account', { LastName: 'Example' });
     const carries = (PersonEmail) => {

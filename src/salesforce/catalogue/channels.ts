@@ -25,7 +25,8 @@ function objectChannels(objects: Row[], captured: Set<string> | undefined): Chan
   const labels = new Map(objects.map((object) => [textIn(object, 'name'), textIn(object, 'label')]));
   return objects.flatMap((row): ChannelEntry[] => {
     const name = textIn(row, 'name');
-    const object = objectOfChangeEvent(name);
+    // A platform event such as CdsChangeEvent belongs to no object.
+    const object = row.associateEntityType === null ? undefined : objectOfChangeEvent(name);
     if (object) {
       const silent = captured && !captured.has(name.toLowerCase()) ? 'captureOff' : undefined;
       return [{ name: `/data/${name}`, kind: 'change', label: labels.get(object) || object, silent }];

@@ -1,9 +1,9 @@
 /** What a change channel would leave out, without a word, as the org is set up. */
 import { SettingError } from '../../core/faults.js';
 import { abortable } from '../../net/abortable.js';
+import { capturedEvents, hasPersonAccounts } from '../catalogue/capture.js';
 import { objectOf, type Channel } from '../channel.js';
 import type { Org } from '../org.js';
-import { queryRows } from '../rest/query.js';
 import { unlessRefused } from '../rest/rest-fault.js';
 import { subjectsOf } from './scope.js';
 import { hiddenRecordsWarning, isFileObject, Visibility } from './visibility.js';
@@ -39,9 +39,6 @@ async function objectsOf(org: Org, channel: Channel, signal: AbortSignal): Promi
 
 /** Where the user may not list what is captured, it is safer to warn. */
 async function missesPersonFields(org: Org, signal: AbortSignal): Promise<boolean> {
-  const account = await unlessRefused(org.describe('Account', { signal }));
-  if (!account?.fields.some(({ name }) => name === 'IsPersonAccount' || name === 'LastName')) return false;
-  const soql = 'SELECT SelectedEntity FROM PlatformEventChannelMember';
-  const members = await unlessRefused(queryRows(org, 'tooling/query', soql, signal));
-  return !members?.some(({ SelectedEntity }) => SelectedEntity === 'ContactChangeEvent');
+  if (!(await unlessRefused(hasPersonAccounts(org, signal)))) return false;
+  return !(await unlessRefused(capturedEvents(org, signal)))?.has('contactchangeevent');
 }
