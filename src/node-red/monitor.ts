@@ -23,17 +23,35 @@ const looks: Record<Health['level'], NodeStatus> = {
   failing: { fill: 'red', shape: 'ring' },
   idle: { fill: 'grey', shape: 'ring' },
 };
-const longestDetail = 90;
+/** A longer status runs into that of the next node on the canvas. */
+const longestText = 30;
 
-function statusText({ state, detail, total, inFlight }: Health): string {
-  const shortDetail = detail && detail.length > longestDetail ? `${detail.slice(0, longestDetail - 1)}…` : detail;
-  return [
-    shortDetail ? `${state}: ${shortDetail}` : state,
+const joined = (...parts: (string | false)[]): string => parts.filter(Boolean).join(' · ');
+const count = (number: number): string =>
+  number < 10_000 ? String(number) : number < 1e7 ? `${Math.floor(number / 1e3)}k` : `${Math.floor(number / 1e6)}M`;
+
+/** The most that fits. A cause never does, and is left to the sidebar. */
+function shortText({ level, state, detail, total, inFlight }: Health): string {
+  const done = total > 0 && `${count(total)} done`;
+  const unfinished = inFlight > 0 && `${count(inFlight)} in flight`;
+  const choices =
+    level === 'ok' && detail
+      ? [joined(`${state}: ${detail}`, done), joined(detail, done), detail, joined(state, done)]
+      : [joined(state, detail ? 'see sidebar' : (level !== 'ok' && unfinished) || done)];
+  return choices.find((text) => text.length <= longestText) ?? state;
+}
+
+function fullText({ state, detail, total, inFlight }: Health): string {
+  return joined(
+    detail ? `${state}: ${detail}` : state,
     total > 0 && `${total} done`,
     inFlight > 0 && `${inFlight} in flight`,
-  ]
-    .filter(Boolean)
-    .join(' · ');
+  );
+}
+
+/** The editor shows `text`. Status nodes get `fullText` too, so that an alert can name the cause. */
+export function statusOf(health: Health): NodeStatus & { fullText: string } {
+  return { ...looks[health.level], text: shortText(health), fullText: fullText(health) };
 }
 
 /** Keeps a node's status in step with its health. Editors queue statuses without limit, so they are rationed. */
@@ -73,10 +91,10 @@ export class Monitor {
       if (this.stale) this.show();
     }, this.intervalMs);
     const health = this.monitored.health();
-    const text = statusText(health);
-    if (health.level === this.shownLevel && text === this.shownText) return;
+    const status = statusOf(health);
+    if (health.level === this.shownLevel && status.fullText === this.shownText) return;
     this.shownLevel = health.level;
-    this.shownText = text;
-    this.monitored.node.status({ ...looks[health.level], text });
+    this.shownText = status.fullText;
+    this.monitored.node.status(status);
   }
 }

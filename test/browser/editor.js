@@ -177,6 +177,34 @@ class Editor {
     return this.red.until(isMarked, `${id} to be marked with ${reason}`);
   }
 
+  /** The nodes of the open tab that reach out of sight, and those that overlap, with their statuses and buttons. */
+  layoutFaults() {
+    return this.page.evaluate(() => {
+      const chart = document.querySelector('#red-ui-workspace-chart');
+      const { left, top } = chart.getBoundingClientRect();
+      const nodes = [...chart.querySelectorAll('.red-ui-flow-node-group')].map((node) => ({
+        name: node.querySelector('.red-ui-flow-node-label').textContent,
+        boxes: [
+          ...node.querySelectorAll(
+            '.red-ui-flow-node, .red-ui-flow-node-button-background, .red-ui-flow-node-status-label',
+          ),
+        ]
+          .map((part) => part.getBoundingClientRect())
+          .filter(({ width }) => width > 0),
+      }));
+      const isHidden = (box) =>
+        box.left < left || box.right > left + chart.clientWidth || box.bottom > top + chart.clientHeight;
+      const meet = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+      return nodes.flatMap(({ name, boxes }, index) => [
+        ...(boxes.some(isHidden) ? [`${name} is cut off`] : []),
+        ...nodes
+          .slice(0, index)
+          .filter((other) => other.boxes.some((a) => boxes.some((b) => meet(a, b))))
+          .map((other) => `${name} overlaps ${other.name}`),
+      ]);
+    });
+  }
+
   /** Kept only when SCREENSHOTS names a folder. */
   async screenshot(name, target = this.dialog) {
     if (process.env.SCREENSHOTS) await target.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}.png`) });

@@ -1,7 +1,7 @@
 const assert = require('node:assert/strict');
 const { startNodeRed } = require('../support/node-red.js');
 const { startSimulator } = require('../support/simulator.js');
-const { openEditor } = require('./editor.js');
+const { emptyTab, openEditor } = require('./editor.js');
 
 const types = Object.keys(require('../../package.json')['node-red'].nodes);
 const output = { onError: 'log', retryMs: 5000, store: '', wires: [[], []] };
@@ -107,6 +107,22 @@ describe('every dialog', function () {
       assert.deepEqual(await editor.nodes(), before, type);
       assert.equal(await editor.page.evaluate(() => RED.nodes.dirty()), false, type);
     }
+  });
+
+  it('has help that fits the sidebar without scrolling sideways', async () => {
+    const editor = await openEditor(await startNodeRed({ flow: [emptyTab] }));
+    const help = editor.page.locator('.red-ui-sidebar-help-stack .red-ui-help').first();
+    const tooWide = [];
+    for (const type of types) {
+      await editor.page.evaluate((given) => RED.sidebar.help.show(given), type);
+      await help.getByText('Details', { exact: true }).waitFor();
+      const overflows = (root) =>
+        [root.parentElement, root, ...root.querySelectorAll('*')].some(
+          (part) => part.clientWidth > 0 && part.scrollWidth > part.clientWidth + 1,
+        );
+      if (await help.evaluate(overflows)) tooWide.push(type);
+    }
+    assert.deepEqual(tooWide, []);
   });
 
   it('shows the default of a property that an imported flow leaves out, and takes the node as valid', async () => {

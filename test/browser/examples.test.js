@@ -1,4 +1,5 @@
 const assert = require('node:assert/strict');
+const demoFlow = require('../../scripts/demo-flow.json');
 const { freePorts } = require('../../scripts/free-ports.js');
 const { movePorts } = require('../../scripts/simulator-ports.js');
 const { examples } = require('../support/examples.js');
@@ -6,7 +7,7 @@ const { startNodeRed } = require('../support/node-red.js');
 const { openEditor } = require('./editor.js');
 
 describe('example flows in the editor', () => {
-  it('imports each from the menu, and runs them with no further setting', async function () {
+  it('imports each from the menu, and runs them with no further setting, all in sight', async function () {
     this.timeout(360_000);
     const red = await startNodeRed();
     const editor = await openEditor(red);
@@ -33,11 +34,24 @@ describe('example flows in the editor', () => {
     await editor.deploy();
     await editor.showTab('debug');
 
+    const faults = [];
     for (const { name, flow } of examples) {
       await page.evaluate((id) => RED.workspaces.show(id), flow[0].id);
       const debug = flow.find(({ type }) => type === 'debug');
       await page.locator(`.red-ui-debug-msg-node-${debug.id}`).first().waitFor({ state: 'attached' });
       await editor.screenshot(`example ${name}`, page.locator('#red-ui-workspace'));
+      faults.push(...(await editor.layoutFaults()).map((fault) => `${name}: ${fault}`));
     }
+    assert.deepEqual(faults, []);
+  });
+
+  it('shows all of the demo in a window of 1280 by 720', async function () {
+    this.timeout(120_000);
+    const red = await startNodeRed();
+    await red.deploy(movePorts(demoFlow, await freePorts([0, 0])));
+    const editor = await openEditor(red);
+    await editor.sees(/^publishing/, editor.page.locator('#red-ui-workspace-chart'));
+    await editor.screenshot('demo', editor.page);
+    assert.deepEqual(await editor.layoutFaults(), []);
   });
 });

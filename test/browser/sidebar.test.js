@@ -49,6 +49,7 @@ describe('the sidebar', function () {
     publish('bad');
     await editor.click('Resume', source);
     await editor.sees(/retrying.*no such customer/, source);
+    await editor.sees('retrying · see sidebar', editor.page.locator('#red-ui-workspace-chart'));
     await shows(source, 'In flight', 1);
     await editor.screenshot('sidebar', editor.page);
     await editor.click('Skip', source);

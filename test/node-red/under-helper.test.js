@@ -57,7 +57,7 @@ describe('under node-red-node-test-helper', () => {
       ['boomi-in', /Path is empty/],
       ['boomi-out', /No boomi-environment/],
     ]) {
-      assert.match((await shows(type, 'red')).text, reason);
+      assert.match((await shows(type, 'red')).fullText, reason);
     }
   });
 
@@ -88,7 +88,7 @@ describe('under node-red-node-test-helper', () => {
   it('says that salesforce-in needs a user directory', async () => {
     const sim = await startSimulator();
     await load([sim.orgNode(), source]);
-    assert.match((await shows('in', 'red')).text, /no user directory/);
+    assert.match((await shows('in', 'red')).fullText, /no user directory/);
   });
 
   it('receives events once it has a user directory, and finishes each on sending it', async () => {

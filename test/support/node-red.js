@@ -181,7 +181,7 @@ class NodeRed {
     return this.statuses(id).at(-1) ?? {};
   }
 
-  /** Waits until a node's status has this colour and, if given, text that matches. */
+  /** Waits until a node's status has this colour and, if given, a full text that matches. */
   shows(id, fill, pattern = /(?:)/) {
     const matches = () => this.status(id).fill === fill && pattern.test(this.status(id).text) && this.status(id);
     return this.until(matches, () => `${id} to show ${fill} ${pattern}; it shows ${JSON.stringify(this.status(id))}`);
@@ -217,7 +217,7 @@ class NodeRed {
 
   #take(report) {
     if (report.kind === 'message') this.messages(report.id).push(report.msg);
-    else if (report.kind === 'status') this.statuses(report.id).push(report.status);
+    else if (report.kind === 'status') this.statuses(report.id).push(inFull(report.status));
     else if (report.kind === 'started') this.#starts++;
     else {
       const { resolve, reject } = this.#calls.get(report.call);
@@ -235,6 +235,11 @@ class NodeRed {
     await closed;
     for (const statuses of this.#statuses.values()) statuses.push({});
   }
+}
+
+/** Tests match `text` against the whole cause and the counts. `shown` is the short text that the canvas has. */
+function inFull({ fullText, ...status }) {
+  return fullText === undefined ? status : { ...status, text: fullText, shown: status.text };
 }
 
 function listIn(map, id) {

@@ -45,7 +45,7 @@ async function start(RED: NodeAPI, node: Node, config: Config, undo: (() => void
   const commands = new (simulators().Commands)(simulator, () => webhookRoot(RED));
   simulator.publicationListeners.add(report);
   undo.push(() => simulator.publicationListeners.delete(report));
-  node.status({ fill: 'green', shape: 'dot', text: `127.0.0.1:${simulator.port} · Pub/Sub ${simulator.pubsubPort}` });
+  node.status({ fill: 'green', shape: 'dot', text: `ports ${simulator.port} and ${simulator.pubsubPort}` });
   return commands;
 }
 
@@ -56,7 +56,8 @@ export function register(RED: NodeAPI): void {
     const started = start(RED, this, config, undo);
     const settled = started.catch((error: unknown) => {
       this.error(messageOf(error));
-      this.status({ fill: 'red', shape: 'ring', text: messageOf(error).split('. ')[0] });
+      const status = { fill: 'red', shape: 'ring', text: 'not started · see log', fullText: messageOf(error) } as const;
+      this.status(status);
     });
 
     this.on('input', (msg, send, done) => {
