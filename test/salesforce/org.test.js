@@ -116,6 +116,7 @@ describe('logging in to Salesforce', () => {
     ['invalid_grant', 'invalid code verifier', 'slow', /Start it again/],
     ['redirect_uri_mismatch', 'redirect_uri must match configuration', 'slow', /callback URL/],
     ['unknown_error', 'retry your request', 'soon', /having trouble/],
+    ['invalid_grant', 'Organization is in maintenance', 'soon', /down for maintenance/],
     ['something_new', 'the-secret is wrong', 'slow', /\(something_new: … is wrong\).*Login History/],
   ]) {
     it(`says what to do about "${description}"`, async () => {

@@ -10,6 +10,7 @@ const policies = 'In Setup, External Client App Manager, open the app';
 const advice: [pattern: RegExp, advice: string, pace?: Pace, code?: string][] = [
   [/already being processed/, 'Another renewal is under way.', 'soon'],
   [/retry your request|unknown_error|server_error|temporarily_unavailable/, 'Salesforce is having trouble.', 'soon'],
+  [/maintenance|server_unavailable/, 'The org is down for maintenance.', 'soon'],
   [/rate.exceeded|rate.limit/, 'This user has logged in too often, and is blocked for up to an hour.', 'quota'],
   [/not supported on this domain/, "Set the login URL to the org's My Domain, such as https://acme.my.salesforce.com."],
   [/no client credentials user/, `${policies} and choose a "Run As" user under Policies, Client Credentials Flow.`],
