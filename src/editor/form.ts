@@ -125,9 +125,9 @@ export class Form {
   }
 
   /** Lets a text field take its value from `msg` or the environment too. The kind is kept in `<property>Type`. */
-  typed(property: string): void {
-    const typeField = this.field(`${property}Type`);
-    this.field(property).typedInput({ default: 'str', types: ['str', 'msg', 'env'], typeField });
+  typed(property: string, types = ['str', 'msg', 'env']): void {
+    const typeField = types.length > 1 ? this.field(`${property}Type`) : undefined;
+    this.field(property).typedInput({ default: types[0]!, types, typeField });
     // The widget passes its text on only when it loses the focus.
     const shown = this.field(property).next().find('.red-ui-typedInput-input');
     shown.on('input', () => shown.trigger('change'));

@@ -8,9 +8,13 @@ import { boomiOut } from './dialogs/boomi-out.js';
 import { salesforceIn, saveSalesforceIn } from './dialogs/salesforce-in.js';
 import { salesforceOrg } from './dialogs/salesforce-org.js';
 import { salesforceOut } from './dialogs/salesforce-out.js';
+import { salesforceQuery } from './dialogs/salesforce-query.js';
+import { salesforceRequest } from './dialogs/salesforce-request.js';
+import { salesforceWrite } from './dialogs/salesforce-write.js';
 import formStyles from './form.css';
 import { Form, openForm } from './form.js';
 import pickerStyles from './picker.css';
+import recordStyles from './records.css';
 import { forgetCatalogue } from './salesforce/catalogue.js';
 import { watchStartChanges } from './salesforce/start-changes.js';
 import sidebarStyles from './sidebar/sidebar.css';
@@ -32,7 +36,7 @@ function dialog(prepare: (node: EditorNode) => unknown): (this: EditorNode) => v
 
 // Node-RED runs this script once for each HTML file that names it. Only the first run counts.
 if (!window.salesforceBoomi) {
-  element('style', '', formStyles + pickerStyles + sidebarStyles).appendTo(document.head);
+  element('style', '', formStyles + pickerStyles + recordStyles + sidebarStyles).appendTo(document.head);
   RED.events.on('registry:node-type-added', completeTemplate);
   RED.events.on('registry:node-type-added', addTriangle);
   window.salesforceBoomi = {
@@ -45,6 +49,9 @@ if (!window.salesforceBoomi) {
       salesforceOrg: dialog(salesforceOrg),
       salesforceIn: dialog(salesforceIn),
       salesforceOut: dialog(salesforceOut),
+      salesforceQuery: dialog(salesforceQuery),
+      salesforceWrite: dialog(salesforceWrite),
+      salesforceRequest: dialog(salesforceRequest),
       boomiEnvironment: dialog(boomiEnvironment),
       boomiIn: dialog(boomiIn),
       boomiOut: dialog(boomiOut),

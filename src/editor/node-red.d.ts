@@ -60,7 +60,7 @@ declare const RED: {
 };
 
 interface JQuery {
-  typedInput(options: { default: string; types: unknown[]; typeField: JQuery }): this;
+  typedInput(options: { default: string; types: unknown[]; typeField: JQuery | undefined }): this;
   typedInput(what: 'type' | 'value'): string;
   typedInput(what: 'type' | 'value', value: string): this;
 }

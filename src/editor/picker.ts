@@ -18,6 +18,8 @@ export interface Listing {
 export interface PickerOptions {
   load(fresh: boolean): Promise<Listing>;
   picked(value: string): void;
+  /** Makes it a list to tick, which stays open. */
+  isChosen?(value: string): boolean;
 }
 
 /** An org has some thousand objects, and nobody scrolls that far. */
@@ -99,16 +101,18 @@ export class Picker {
   }
 
   private row({ value, label, badge }: Choice): JQuery {
-    return element('button', 'sfb-choice')
-      .attr({ type: 'button', title: value })
+    const row = element('button', 'sfb-choice').attr({ type: 'button', title: value });
+    const tick = (): JQuery => row.attr('aria-pressed', this.options.isChosen?.(value).toString() ?? null);
+    return tick()
       .append(element('span', 'sfb-choice-label', label), label === value ? [] : element('span', 'sfb-code', value))
       .append(
         badge ? element('span', 'sfb-badge').append(icon('exclamation-triangle'), element('span', '', badge)) : [],
       )
       .on('click', () => {
-        this.close();
+        if (!this.options.isChosen) this.close();
         this.options.picked(value);
-        this.toggle.trigger('focus');
+        if (this.options.isChosen) tick();
+        else this.toggle.trigger('focus');
       });
   }
 

@@ -43,6 +43,16 @@ function everyNode(sim) {
       ...output,
     },
     {
+      ...{ id: 'query', type: 'salesforce-query', org: 'org', mode: 'lookup', query: 'SELECT Id FROM Case' },
+      ...{ object: 'Account', fields: 'Name, Owner.Email', keyField: 'External_Id__c', key: 'payload.customer' },
+      ...{ target: 'account', output: 'first', includeDeleted: true, wires: [[], []] },
+    },
+    {
+      ...{ id: 'write', type: 'salesforce-write', org: 'org', operation: 'update', object: 'Order__c' },
+      ...{ objectType: 'str', externalId: 'Order_Number__c', ...output },
+    },
+    { id: 'request', type: 'salesforce-request', org: 'org', method: 'msg', path: 'url', pathType: 'msg', wires: [[]] },
+    {
       id: 'boomi-out',
       type: 'boomi-out',
       environment: 'boomi',

@@ -16,6 +16,7 @@ const shows = {
   '08': { 'Case in Boomi': /^"500/ },
   '09': { Reading: /"celsius"/ },
   10: { 'Accepted by Boomi': /"LastName":"Reception"/ },
+  11: { Written: /"created":true/, Order: /"Account__r":\{"Name":"Account \d+".*"Email"/, 'API calls left': /^\d+$/ },
 };
 
 /** The same flow, twenty times as fast, on free ports, with probes for debug nodes. */

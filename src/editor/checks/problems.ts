@@ -9,6 +9,11 @@ import { problemsOf, type Readers, type Values } from '../../node-red/properties
 import { salesforceInProperties } from '../../node-red/properties/salesforce-in.js';
 import { salesforceOrgProperties } from '../../node-red/properties/salesforce-org.js';
 import { salesforceOutProperties } from '../../node-red/properties/salesforce-out.js';
+import {
+  salesforceQueryProperties,
+  salesforceRequestProperties,
+  salesforceWriteProperties,
+} from '../../node-red/properties/salesforce-records.js';
 import { addressIn } from '../boomi/topics.js';
 import { storedMark } from '../form.js';
 import { soqlGrammar } from '../salesforce/grammar.js';
@@ -16,12 +21,16 @@ import { knownProblems, savedPushTopic } from '../salesforce/push-topic-definiti
 import { common } from '../text.js';
 import { pushTopicClash, webhookClash } from './clashes.js';
 import { unknownValue } from './credentials.js';
+import { queryGrammarProblem } from './query-grammar.js';
 
 /** A type that is listed here needs no validators in its HTML file. */
 export const readersByType: Record<string, Readers> = {
   'salesforce-org': salesforceOrgProperties,
   'salesforce-in': salesforceInProperties,
   'salesforce-out': salesforceOutProperties,
+  'salesforce-query': salesforceQueryProperties,
+  'salesforce-write': salesforceWriteProperties,
+  'salesforce-request': salesforceRequestProperties,
   'boomi-environment': boomiEnvironmentProperties,
   'boomi-in': boomiInProperties,
   'boomi-out': boomiOutProperties,
@@ -50,6 +59,7 @@ export function problemsIn(node: EditorNode, given: Values, askAgain: () => void
   if (topic?.query) {
     add('pushTopic', knownProblems(topic, soqlGrammar(askAgain))[0]?.message ?? pushTopicClash(node, values));
   }
+  if (node.type === 'salesforce-query') add('query', queryGrammarProblem(values, askAgain));
   if (node.type === 'boomi-in') {
     add('path', webhookClash(node, values));
     // Node-RED passes a config node's validity on only to a property without a validator.

@@ -28,21 +28,32 @@ function fieldTable({ fields, sample }: EventShape): JQuery[] {
   ];
 }
 
-/** Shows what `msg.payload` may hold for the chosen channel. */
-export function addEventFields(form: Form): void {
+/** Shows what `msg.payload` may hold. `source` gives a note to show, or a way to ask the org, or nothing. */
+export function showFields(
+  form: Form,
+  properties: string[],
+  source: () => JQuery | (() => Promise<EventShape>) | undefined,
+): void {
   const place = form.part('.sfb-fields');
   let timer: number | undefined;
-  form.watch(['org', 'channel', 'channelType'], () => {
+  form.watch(properties, () => {
     clearTimeout(timer);
-    const { channel, problem } = typedChannel(form);
+    const shown = source();
     place.empty();
-    if (problem) place.append(note('error', problem));
-    else if (channel?.kind === 'generic') place.append(note('plain', text('fields.generic')));
-    else if (channel && channel.kind !== 'platformEvent') place.append(note('error', text('fields.notPublishable')));
-    else if (channel && RED.nodes.node(form.text('org'))) {
-      const load = async (): Promise<JQuery[]> =>
-        fieldTable(await askOrg<EventShape>(form, 'event-fields', { channel: channel.name }));
+    if (typeof shown !== 'function') place.append(shown ?? []);
+    else if (RED.nodes.node(form.text('org'))) {
+      const load = async (): Promise<JQuery[]> => fieldTable(await shown());
       timer = setTimeout(() => form.isOpen && void showOutcome(place, load), typingPauseMs);
     }
+  });
+}
+
+export function addEventFields(form: Form): void {
+  showFields(form, ['org', 'channel', 'channelType'], () => {
+    const { channel, problem } = typedChannel(form);
+    if (problem) return note('error', problem);
+    if (channel?.kind === 'generic') return note('plain', text('fields.generic'));
+    if (channel && channel.kind !== 'platformEvent') return note('error', text('fields.notPublishable'));
+    return channel && (() => askOrg<EventShape>(form, 'event-fields', { channel: channel.name }));
   });
 }

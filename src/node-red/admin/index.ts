@@ -2,6 +2,7 @@ import type { NodeAPI } from 'node-red';
 import { registerBoomiRoutes } from './boomi-routes.js';
 import { testStore } from './database.js';
 import { registerOrgRoutes } from './org-routes.js';
+import { registerRecordRoutes } from './record-routes.js';
 import { adminRoute } from './route.js';
 import { actOnNode, runningNodes } from './running-nodes.js';
 
@@ -14,6 +15,7 @@ export function registerAdminRoutes(RED: NodeAPI): void {
     return storedPosition(RED, body, signal);
   });
   registerOrgRoutes(RED);
+  registerRecordRoutes(RED);
   registerBoomiRoutes(RED);
   adminRoute(RED, 'store/test', 'write', ({ draft }) => testStore(RED, draft));
 }

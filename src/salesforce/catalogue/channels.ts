@@ -13,7 +13,7 @@ function textIn(row: Row, field: string): string {
   return typeof row[field] === 'string' ? row[field] : '';
 }
 
-async function allObjects(org: Org, signal: AbortSignal): Promise<Row[]> {
+export async function allObjects(org: Org, signal: AbortSignal): Promise<Row[]> {
   const described: unknown = await (await org.connection(signal)).describeGlobal();
   const list = (described as Row | undefined)?.sobjects;
   if (!Array.isArray(list)) throw malformedReply('/sobjects');

@@ -27,7 +27,10 @@ export async function eventShape(org: Org, channel: Channel, signal: AbortSignal
   const name = leafOf(channel);
   const missing = meaning(/^NOT_FOUND$/, `The org has no event ${name}, or the Salesforce user may not see it.`);
   const description = await org.describe(name, { fresh: true, signal }).catch(missing);
-  const fields = description.fields.filter((field) => field.createable);
+  return shapeOf(description.fields.filter((field) => field.createable));
+}
+
+export function shapeOf(fields: FieldDescription[]): EventShape {
   const now = new Date();
   return {
     fields: fields.map(eventField),

@@ -5,7 +5,7 @@ import { isEmpty, shown, type FieldValue } from '../publish/fields.js';
 import { structured } from '../publish/payload.js';
 import { parentOf } from '../read/field-path.js';
 import { RecordField } from '../records/record-field.js';
-import type { Description } from '../rest/describe.js';
+import type { Description, FieldDescription } from '../rest/describe.js';
 import type { GivenRecord } from './given-record.js';
 
 export type Operation = 'upsert' | 'create' | 'update' | 'delete';
@@ -76,8 +76,13 @@ export class RecordRules {
       const isId = field?.name === 'Id' && this.operation !== 'create';
       const isKey = isId || (field !== undefined && field === this.externalId);
       if (this.operation === 'delete' && !isKey) continue;
-      if (!field) return unknownField(this.name, name, this.writableNames());
-      if (!isKey && !this.isWritable(field)) {
+      if (!field)
+        return unknownField(
+          this.name,
+          name,
+          this.writableFields().map((each) => each.name),
+        );
+      if (!isKey && !this.isWritable(field.described)) {
         if (isFromSource && stamps.test(field.name)) continue;
         return this.notWritable(field);
       }
@@ -95,6 +100,10 @@ export class RecordRules {
       else change.fields[isParent ? field.described.relationshipName! : field.name] = read;
     }
     return this.addressed(change);
+  }
+
+  writableFields(): FieldDescription[] {
+    return this.description.fields.filter((field) => this.isWritable(field));
   }
 
   /** Settles which record is meant. */
@@ -134,12 +143,8 @@ export class RecordRules {
     return { attributes: { type }, [key!]: id };
   }
 
-  private isWritable({ described }: RecordField): boolean {
+  private isWritable(described: FieldDescription): boolean {
     return rights[this.operation].some((right) => right !== 'deletable' && described[right] !== false);
-  }
-
-  private writableNames(): string[] {
-    return [...new Set(this.fields.values())].filter((field) => this.isWritable(field)).map(({ name }) => name);
   }
 
   private notWritable({ name, described }: RecordField): ContentFault {

@@ -1,0 +1,22 @@
+import type { Node, NodeAPI } from 'node-red';
+import { RecordPublisher } from '../../salesforce/write/publisher.js';
+import { startWith } from '../lending.js';
+import type { Config } from '../on-first-use.js';
+import { runOutput } from '../output-node.js';
+import { readAll } from '../properties/readers.js';
+import { salesforceWriteProperties } from '../properties/salesforce-records.js';
+import { requiredConfigNode } from '../settings.js';
+import type { OrgNode } from './salesforce-org.js';
+
+export function start(RED: NodeAPI, node: Node, config: Config): void {
+  const { operation, externalId } = readAll(salesforceWriteProperties, config);
+  const lender = requiredConfigNode<OrgNode>(RED, config.org, 'salesforce-org');
+  startWith(lender.borrow(), ({ org, release }) => {
+    runOutput(RED, node, {
+      publisher: new RecordPublisher(org, operation, externalId),
+      config,
+      destination: { label: 'Object', value: config.object, type: config.objectType },
+      afterClose: release,
+    });
+  });
+}
