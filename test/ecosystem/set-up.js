@@ -15,7 +15,7 @@ if (!fs.existsSync(stamp) || fs.readFileSync(stamp, 'utf8') !== wanted) {
   // The install script of sqlite3 would download a binary from outside the registry. Unoptimised, it compiles quickly.
   execSync('npm run rebuild -- --loglevel=error', {
     cwd: path.join(modules, 'sqlite3'),
-    env: { ...process.env, CFLAGS: '-O0', CXXFLAGS: '-O0' },
+    env: { ...process.env, CFLAGS: '-O0 -w', CXXFLAGS: '-O0 -w' },
     stdio: ['ignore', 'ignore', 'inherit'],
   });
   fs.writeFileSync(stamp, wanted);
