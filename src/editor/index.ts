@@ -11,6 +11,7 @@ import { salesforceOut } from './dialogs/salesforce-out.js';
 import { salesforceQuery } from './dialogs/salesforce-query.js';
 import { salesforceRequest } from './dialogs/salesforce-request.js';
 import { salesforceWrite } from './dialogs/salesforce-write.js';
+import { salesforceTable } from './dialogs/salesforce-table.js';
 import formStyles from './form.css';
 import { Form, openForm } from './form.js';
 import pickerStyles from './picker.css';
@@ -52,6 +53,7 @@ if (!window.salesforceBoomi) {
       salesforceQuery: dialog(salesforceQuery),
       salesforceWrite: dialog(salesforceWrite),
       salesforceRequest: dialog(salesforceRequest),
+      salesforceTable: dialog(salesforceTable),
       boomiEnvironment: dialog(boomiEnvironment),
       boomiIn: dialog(boomiIn),
       boomiOut: dialog(boomiOut),

@@ -2,7 +2,12 @@
 const os = require('node:os');
 const { parseArgs } = require('node:util');
 
-const groups = { paths: require('./paths.js'), goals: require('./goals.js'), scaling: require('./scaling.js') };
+const groups = {
+  paths: require('./paths.js'),
+  goals: require('./goals.js'),
+  scaling: require('./scaling.js'),
+  tables: require('./tables.js'),
+};
 
 const usage = `npm run bench -- [names] [options]
 

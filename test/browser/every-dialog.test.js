@@ -76,6 +76,15 @@ function everyNode(sim) {
       credentials: { secret: 'open' },
       wires: [[]],
     },
+    {
+      id: 'table',
+      type: 'salesforce-table',
+      org: 'org',
+      database: 'store',
+      schema: 'crm',
+      onDelete: 'mark',
+      wires: [[], []],
+    },
     { id: 'ack', type: 'event-ack', action: 'retry', wires: [[]] },
     { id: 'simulator', type: 'event-simulator', port: 1234, pubsubPort: 1235, d: true, wires: [[]] },
   ];

@@ -17,6 +17,7 @@ const shows = {
   '09': { Reading: /"celsius"/ },
   10: { 'Accepted by Boomi': /"LastName":"Reception"/ },
   11: { Written: /"created":true/, Order: /"Account__r":\{"Name":"Account \d+".*"Email"/, 'API calls left': /^\d+$/ },
+  12: { Change: /"Name":"\w+ Freight"/ },
 };
 
 /** The same flow, twenty times as fast, on free ports, with probes for debug nodes. */
@@ -34,7 +35,8 @@ async function run(chosen) {
   const red = await startNodeRed();
   await red.deploy(chosen.flatMap(({ flow }) => forTest(flow, ports)));
   for (const { name, flow } of chosen) {
-    for (const debug of flow.filter(({ type }) => type === 'debug')) {
+    const behindDisabled = flow.flatMap(({ d, wires }) => (d ? wires.flat() : []));
+    for (const debug of flow.filter(({ id, type }) => type === 'debug' && !behindDisabled.includes(id))) {
       const pattern = shows[name.slice(0, 2)][debug.name];
       const shown = (msg) => JSON.stringify(debug.complete.split('.').reduce((value, key) => value[key], msg));
       await red.until(

@@ -14,6 +14,7 @@ import {
   salesforceRequestProperties,
   salesforceWriteProperties,
 } from '../../node-red/properties/salesforce-records.js';
+import { salesforceTableProperties } from '../../node-red/properties/salesforce-table.js';
 import { addressIn } from '../boomi/topics.js';
 import { storedMark } from '../form.js';
 import { soqlGrammar } from '../salesforce/grammar.js';
@@ -31,6 +32,7 @@ export const readersByType: Record<string, Readers> = {
   'salesforce-query': salesforceQueryProperties,
   'salesforce-write': salesforceWriteProperties,
   'salesforce-request': salesforceRequestProperties,
+  'salesforce-table': salesforceTableProperties,
   'boomi-environment': boomiEnvironmentProperties,
   'boomi-in': boomiInProperties,
   'boomi-out': boomiOutProperties,

@@ -5,6 +5,7 @@ import { registerOrgRoutes } from './org-routes.js';
 import { registerRecordRoutes } from './record-routes.js';
 import { adminRoute } from './route.js';
 import { actOnNode, runningNodes } from './running-nodes.js';
+import { registerTableRoutes } from './table-routes.js';
 
 /** The routes behind the dialogs and the sidebar. */
 export function registerAdminRoutes(RED: NodeAPI): void {
@@ -17,5 +18,6 @@ export function registerAdminRoutes(RED: NodeAPI): void {
   registerOrgRoutes(RED);
   registerRecordRoutes(RED);
   registerBoomiRoutes(RED);
+  registerTableRoutes(RED);
   adminRoute(RED, 'store/test', 'write', ({ draft }) => testStore(RED, draft));
 }

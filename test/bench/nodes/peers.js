@@ -55,3 +55,5 @@ module.exports = function (RED) {
     });
   });
 };
+
+module.exports.pubsubClient = pubsubClient;
