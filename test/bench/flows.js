@@ -106,13 +106,17 @@ function unrelated(hops, source) {
 
 module.exports = {
   boomiOut,
+  chain,
   changeNodes,
+  configNodes,
   manyChannels,
   oursIn,
   oursOut,
+  peerAtOnce,
   peerIn,
   peerOut,
   salesforceOut,
+  sink,
   toBoomi,
   unrelated,
 };

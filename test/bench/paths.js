@@ -18,6 +18,7 @@ const paths = {
   'out-rest': outbound(salesforceOut('rest'), 'jsforce-out', 'plain', 'rest-batch'),
   'out-pubsub': outbound(salesforceOut('pubsub'), 'pubsub-client-out', 'avro', 'avro-batch'),
   'out-boomi': outbound(boomiOut(), 'http request', 'boomi-request', 'boomi-batch'),
+  ...require('./records.js'),
 };
 
 const row = table('Paths (ratios are ours to that row)', {

@@ -2,6 +2,7 @@
 const http = require('node:http');
 const { accountFields, orderFields, orgId, plainValues, userId } = require('../shapes.js');
 const { cometd } = require('./cometd.js');
+const { answerRecords } = require('./records.js');
 
 const enqueued = JSON.stringify({
   id: 'e01xx0000000001AAA',
@@ -76,9 +77,9 @@ function httpServer(state) {
       state.requests++;
       const body = Buffer.concat(chunks);
       if (request.url.startsWith('/cometd/') && request.method === 'POST') return bayeux(body, reply);
-      const content = answer(request, body);
+      const content = answerRecords(state, request, body) ?? answer(request, body);
       if (content === undefined) reply('[{"errorCode":"NOT_FOUND","message":"Not part of the benchmark"}]', 404);
-      else reply(content);
+      else reply(content, content === '' ? 204 : 200);
     });
   });
 }
