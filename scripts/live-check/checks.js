@@ -28,7 +28,7 @@ async function runChecks(red, plan, report) {
     if ((await wait(settled, 'the subscription')).fill === 'red') throw new Error(causeOf(id));
   }
 
-  async function publish(id, msg) {
+  async function ask(id, msg) {
     const check = randomUUID();
     await red.inject(id, { ...msg, check });
     const outputs = [`${id} 1`, `${id} 2`, 'errors 1'];
@@ -37,8 +37,10 @@ async function runChecks(red, plan, report) {
       'an answer',
     );
     if (answer.error) throw new Error(answer.error.message);
-    return answer.published;
+    return answer;
   }
+
+  const publish = async (id, msg) => (await ask(id, msg)).published;
 
   function requireSame(messages) {
     const [first, ...others] = messages.map(({ payload }) => payload);
@@ -165,6 +167,34 @@ async function runChecks(red, plan, report) {
     if (event && sources[0].label.endsWith('cometd')) await checkTemporalFields(object, event);
   }
 
+  /** Salesforce documents the client name for single records, but not for the collections that salesforce-write uses. */
+  async function checkWrite({ object, fields, clientName }, sources) {
+    let id;
+    async function checkOrigin(changeType) {
+      for (const source of sources) {
+        await step(`  the client name in changeOrigin, on ${source.label}`, async () => {
+          const isOurs = ({ payload, salesforce }) => payload.Id === id && salesforce.changeType === changeType;
+          const { changeOrigin } = (await arrival(source.id, isOurs, 'the change event')).salesforce;
+          if (changeOrigin.endsWith(`;client=${clientName}`)) return changeOrigin;
+          throw new Error(`It is "${changeOrigin}", so a source cannot tell this Node-RED's own changes.`);
+        });
+      }
+    }
+    if (
+      !(await step(
+        `create a record of ${object}`,
+        async () => ({ id } = await publish('create', { payload: fields })).id,
+      ))
+    )
+      return;
+    await step('  look it up, with a related field', async () => {
+      if (!(await ask('lookup', { payload: id })).payload[0]?.CreatedBy?.Username) throw new Error('It was not found.');
+    });
+    await checkOrigin('create');
+    if (await step(`delete ${id}`, async () => void (await publish('delete', { payload: id }))))
+      await checkOrigin('delete');
+  }
+
   async function checkBoomi({ topic, subscription }) {
     for (const mode of ['multi', 'single']) {
       const payload = { check: marker, mode };
@@ -188,6 +218,7 @@ async function runChecks(red, plan, report) {
   if (plan.generic) await checkGeneric(plan.generic, liveOf(plan.generic));
   for (const watched of plan.watched ?? []) await checkWatched(watched, liveOf(watched));
   if (plan.object) await checkObject(plan.object, liveOf(plan.object));
+  if (plan.write) await checkWrite(plan.write, liveOf(plan.write));
   if (plan.boomi) await checkBoomi(plan.boomi);
 }
 

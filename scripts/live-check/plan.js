@@ -15,6 +15,9 @@ Use a sandbox. Only what you set is contacted: there are no default hosts.
   SF_OBJECT                    a small custom object with Date, Date/Time and Time fields, such as Store__c: checks the
                                Tooling calls, a snapshot, and an edit that you make, on a channel of several objects
   SF_OBJECT_CHANNEL            that channel, if not /data/ChangeEvents
+  SF_WRITE                     an object with Change Data Capture on, such as Account: creates one record, looks it up
+                               and deletes it, and checks that its change events carry the client name
+  SF_WRITE_FIELDS              that record's fields as JSON, if a Name is not enough
   BOOMI_URL, BOOMI_TOKEN       a topic's REST URL, and the environment token
   BOOMI_SUBSCRIPTION           a subscription made for this check: reading empties it
   BOOMI_PLATFORM_URL           https://api.boomi.com, to check the topic list; with
@@ -24,6 +27,7 @@ Use a sandbox. Only what you set is contacted: there are no default hosts.
   npm run check:live            says what it will do, and asks
   npm run check:live -- --yes   does not ask`;
 
+const clientName = 'node-red-live-check';
 const secretNames = ['SF_CLIENT_ID', 'SF_CLIENT_SECRET', 'SF_PRIVATE_KEY', 'BOOMI_TOKEN', 'BOOMI_PLATFORM_TOKEN'];
 
 /** A node with a probe on each output, named `<id> 1` and `<id> 2`. */
@@ -73,6 +77,7 @@ function planOf(env) {
       username: value('SF_USERNAME'),
       audience: value('SF_AUDIENCE'),
       apiVersion: value('SF_API_VERSION'),
+      clientName,
       pubsubEndpoint: value('SF_PUBSUB_ENDPOINT'),
       pubsubPlaintext: value('SF_PUBSUB_PLAINTEXT'),
       credentials: {
@@ -110,8 +115,30 @@ function planOf(env) {
         `read every record of ${name}, and subscribe to ${own.name}`,
       );
     }
+    if (value('SF_WRITE')) {
+      const object = value('SF_WRITE');
+      const fields = value('SF_WRITE_FIELDS') ?? '{"Name":"Node-RED live check"}';
+      plan.write = { ...listen(`/data/${object}`), object, fields, clientName };
+      const lookup = {
+        id: 'lookup',
+        type: 'salesforce-query',
+        mode: 'lookup',
+        fields: 'CreatedBy.Username',
+        key: 'payload',
+      };
+      const writes = ['create', 'delete'].map((operation) => ({
+        id: operation,
+        type: 'salesforce-write',
+        operation,
+        retryMs,
+      }));
+      plan.flow.push(...[lookup, ...writes].flatMap((node) => probed({ ...node, org: 'org', object })));
+      plan.actions.push(
+        `create 1 ${object} with the fields ${fields}, and delete it. Its triggers, flows and subscribers will see both`,
+      );
+    }
     if (plan.sources.length === 0)
-      throw new Error('Set SF_EVENT, SF_GENERIC_CHANNEL, SF_WATCH or SF_OBJECT, to say what to check.');
+      throw new Error('Set SF_EVENT, SF_GENERIC_CHANNEL, SF_WATCH, SF_OBJECT or SF_WRITE, to say what to check.');
     const labels = plan.sources.map(({ label }) => label).join(', ');
     plan.actions.push(`subscribe to ${labels}. What arrives counts towards the org's allocations`);
     plan.notChecked = pubsub.length ? undefined : 'Pub/Sub was not checked: SF_PUBSUB_ENDPOINT is not set.';

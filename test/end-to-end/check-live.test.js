@@ -115,6 +115,26 @@ describe('npm run check:live', () => {
     });
   });
 
+  describe('with a write', () => {
+    const checkWrite = (sim) => check({ ...settingsFor(sim), SF_EVENT: '', BOOMI_URL: '', SF_WRITE: 'Account' });
+
+    it('creates, finds and deletes one record, and sees the client name come back', async () => {
+      const sim = await startSimulator();
+      const { code, output } = await checkWrite(sim);
+      assert.equal(output.match(/ok +the client name .*;client=node-red-live-check/g)?.length, 4, output);
+      assert.deepEqual([code, sim.org.catalogue.table('Account').size, sim.org.records('Account')], [0, 1, []]);
+    });
+
+    it('fails, and still deletes the record, where the org drops the client name', async () => {
+      const sim = await startSimulator();
+      const create = sim.org.create.bind(sim.org);
+      sim.org.create = (object, fields) => create(object, fields, { origin: 'com/salesforce/api/rest/68.0' });
+      const { code, output } = await checkWrite(sim);
+      assert.match(output, /FAILED +the client name .*cannot tell this Node-RED's own changes/);
+      assert.deepEqual([code, sim.org.records('Account')], [1, []]);
+    });
+  });
+
   it('names the cause of each failure, without a secret that a server echoes', async () => {
     const sim = await startSimulator();
     const body = { error: 'invalid_client', error_description: `bad key ${sim.oauth.clientId}` };
