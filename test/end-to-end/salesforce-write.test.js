@@ -210,6 +210,42 @@ describe('salesforce-write', () => {
     assert.equal((await results(1, 'published'))[0].created, true);
   });
 
+  it('writes every event of a source, after a lookup, through an outage of both', async () => {
+    const rules = [
+      {
+        t: 'set',
+        p: 'payload',
+        pt: 'msg',
+        tot: 'jsonata',
+        to: '{"Order_Number__c": payload.Order_Number__c, "Name": account.Name}',
+      },
+    ];
+    const lookup = { mode: 'lookup', object: 'Account', fields: 'Name', keyField: 'External_Id__c', output: 'first' };
+    const nodes = [
+      { id: 'in', type: 'salesforce-in', org: 'org', channel: '/event/Order__e', wires: [['lookup'], []] },
+      {
+        id: 'lookup',
+        type: 'salesforce-query',
+        org: 'org',
+        ...lookup,
+        key: 'payload.Note__c',
+        target: 'account',
+        wires: [['map'], []],
+      },
+      { id: 'map', type: 'change', rules, wires: [['node']] },
+    ];
+    const { red, sim } = await start(orders, { nodes, catches: false });
+    seedAccounts(sim, 50);
+    await red.shows('in', 'green');
+    for (const kind of ['rest.query', 'rest.record']) sim.fault(kind, { status: 503, times: 3 });
+    times(50, (index) => sim.org.publish('/event/Order__e', { Order_Number__c: `A-${index}`, Note__c: `C-${index}` }));
+    await red.until(() => sim.org.records('Order__c').length === 50);
+    assert.deepEqual(
+      pick(sim.org.records('Order__c'), 'Order_Number__c', 'Name').sort(),
+      times(50, (index) => [`A-${index}`, `Account ${index}`]).sort(),
+    );
+  });
+
   it('writes the rows of a CSV node', async () => {
     const csv = {
       id: 'csv',

@@ -12,15 +12,14 @@ function useRecordNode(type) {
   let red;
   before(async () => (red = await new NodeRed().start()));
   after(() => red.dispose());
-  return async (properties, { nodes = [], org, behaviour, prepare } = {}) => {
+  return async (properties, { nodes = [], org, behaviour, catches = true } = {}) => {
     const sim = await startSimulator(behaviour);
-    prepare?.(sim);
     cleanUp(() => red.deploy([]));
     for (const id of probes) red.messages(id).length = 0;
     await red.deploy([
       sim.orgNode(org),
       { id: 'node', type, org: 'org', wires: [['first'], ['second']], ...properties },
-      { id: 'catch', type: 'catch', wires: [['caught']] },
+      { id: 'catch', type: 'catch', d: !catches, wires: [['caught']] },
       ...probes.map((id) => ({ id, type: 'probe', wires: [[]] })),
       ...nodes,
     ]);
