@@ -2,28 +2,33 @@
 import { ContentFault } from '../core/faults.js';
 import type { Item } from '../core/output/publisher.js';
 import type { Message } from '../core/source/feed.js';
-import { bytesOf } from '../salesforce/records/page-size.js';
 import type { Row } from '../salesforce/rest/query.js';
 import { apiName } from './names.js';
 
 export type Value = string | number | boolean | null;
 
+export interface Field {
+  readonly name: string;
+  readonly value: Value;
+}
+
 /** What is written to a row. */
 export interface RowChange {
   readonly id: string;
-  /** By field name. Undefined for a delete. */
-  readonly values: Readonly<Record<string, Value>> | undefined;
+  /** Undefined for a delete. */
+  readonly fields: readonly Field[] | undefined;
   /** Whether no field with a value is left out. */
   readonly isWhole: boolean;
 }
 
 const recordId = /^[A-Za-z\d]{18}$/;
 const recordChannel = /^\/(?:data|topic)\/\w+$/;
+const fixedField = /^(?:id|isdeleted)$/i;
 const wholeChanges = new Set<unknown>(['create', 'undelete', 'snapshot']);
 
 export class Change implements RowChange, Item {
   readonly id: string;
-  readonly values: Record<string, Value> | undefined;
+  readonly fields: Field[] | undefined;
   readonly isWhole: boolean;
   /** A PushTopic's messages name no object, only their channel. */
   readonly object: string | undefined;
@@ -44,27 +49,30 @@ export class Change implements RowChange, Item {
     if (!this.object && (entity !== undefined || !this.channel?.startsWith('/topic/'))) {
       throw invalid('msg.salesforce.entity must be the API name of an object, such as Account.');
     }
-    this.values = changeType === 'delete' ? undefined : valuesOf(msg.payload);
+    this.fields = changeType === 'delete' ? undefined : fieldsOf(msg.payload);
     this.isWhole = wholeChanges.has(changeType) || kind === 'pushTopic' || gap === true;
-    this.bytes = bytesOf(this.values);
+    this.bytes = (this.fields ?? []).reduce(
+      (sum, { value }) => sum + 16 + (typeof value === 'string' ? value.length : 0),
+      100,
+    );
   }
 
   get content(): string {
-    return JSON.stringify([this.id, this.values]);
+    return JSON.stringify([this.id, this.fields]);
   }
 }
 
 /** A copy of a record's fields, without the two that the table keeps by itself. */
-export function valuesOf(payload: unknown): Record<string, Value> {
+export function fieldsOf(payload: unknown): Field[] {
   if (typeof payload !== 'object' || payload === null || Array.isArray(payload) || Buffer.isBuffer(payload)) {
     throw invalid("msg.payload must be an object of the record's fields.");
   }
-  const values: Record<string, Value> = Object.create(null) as Record<string, Value>;
+  const fields: Field[] = [];
   for (const name of Object.keys(payload)) {
     const value = (payload as Row)[name];
-    if (value !== undefined && !/^(?:id|isdeleted)$/i.test(name)) values[name] = plain(value, name);
+    if (value !== undefined && !fixedField.test(name)) fields.push({ name, value: plain(value, name) });
   }
-  return values;
+  return fields;
 }
 
 function plain(value: unknown, name: string): Value {

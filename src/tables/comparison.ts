@@ -14,7 +14,7 @@ import { idsPerQuery, RecordReader, type StoredRecord } from '../salesforce/reco
 import { subjectsOf } from '../salesforce/records/scope.js';
 import { hiddenRecordsWarning } from '../salesforce/records/visibility.js';
 import type { Description } from '../salesforce/rest/describe.js';
-import { valuesOf, type RowChange } from './change.js';
+import { fieldsOf, type RowChange } from './change.js';
 import { timestamp } from './column-types.js';
 import { quoted } from './names.js';
 import { Register } from './register.js';
@@ -160,9 +160,8 @@ export class Comparison {
         continue;
       }
       addDifference(report, difference, id);
-      const fields = record && Object.entries(this.columns.payloadOf(this.columns.valuesOf(record)));
-      const values = fields && valuesOf(Object.fromEntries(fields.filter(([field]) => table.columnOf(field))));
-      changes.push({ id, values, isWhole: true });
+      const fields = record && fieldsOf(this.columns.payloadOf(this.columns.valuesOf(record)));
+      changes.push({ id, fields: fields?.filter(({ name }) => table.columnOf(name)), isWhole: true });
     }
     return changes;
   }

@@ -47,12 +47,12 @@ export class Definitions {
     const channels = new Set(table?.record.channels);
     const newFields = new Set<string>();
     const doubted = new Set<string>();
-    for (const { channel, values } of changes) {
+    for (const { channel, fields = [] } of changes) {
       if (channel) channels.add(channel);
-      for (const field in values) {
-        const column = table?.columnOf(field);
-        if (!column && apiName.test(field)) newFields.add(field);
-        else if (column && !looksLike(column.type, values[field]!)) doubted.add(`${table!.name}.${column.name}`);
+      for (const { name, value } of fields) {
+        const column = table?.columnOf(name);
+        if (!column && apiName.test(name)) newFields.add(name);
+        else if (column && !looksLike(column.type, value)) doubted.add(`${table!.name}.${column.name}`);
       }
     }
     const now = performance.now();

@@ -18,7 +18,7 @@ const limits: BatchLimits = { count: 500, bytes: 8_000_000 };
 /** Writes records to the tables of one schema, a batch to a transaction. */
 export class TablePublisher implements Publisher<Change> {
   readonly listProperty = 'payload';
-  /** By channel and key prefix, since a PushTopic can be given another object. */
+  /** By the start of an id. */
   private readonly topicObjects = new Map<string, string>();
 
   constructor(
@@ -62,10 +62,12 @@ export class TablePublisher implements Publisher<Change> {
   private async write(changes: readonly Change[], signal: AbortSignal): Promise<Outcome[]> {
     const outcomes = new Map<Change, Outcome>();
     const writes: [Table, Change[]][] = [];
-    for (const [object, own] of await this.byObject(changes, signal)) {
-      const table = await this.definitions.tableFor(object, own, signal).catch((error: unknown) => {
-        throw unlessUnknown(error, object);
-      });
+    for (const own of byObject(changes)) {
+      const table = await this.tableFor(own, signal);
+      if (table instanceof ContentFault) {
+        for (const change of own) outcomes.set(change, table);
+        continue;
+      }
       const receipt = { table: table.label };
       for (const change of own) outcomes.set(change, faultIn(change, table) ?? receipt);
       writes.push([table, own.filter((change) => outcomes.get(change) === receipt)]);
@@ -76,45 +78,54 @@ export class TablePublisher implements Publisher<Change> {
     return changes.map((change) => outcomes.get(change));
   }
 
-  private async byObject(changes: readonly Change[], signal: AbortSignal): Promise<Map<string, Change[]>> {
-    const groups = new Map<string, Change[]>();
-    for (const change of changes) {
-      const object = (change.object ?? (await this.topicObject(change, signal))).toLowerCase();
-      const group = groups.get(object);
-      if (group) group.push(change);
-      else groups.set(object, [change]);
+  /** An object that the org does not show is the fault of its messages, and must not hold up other objects. */
+  private async tableFor(changes: Change[], signal: AbortSignal): Promise<Table | ContentFault> {
+    const first = changes.find(({ object }) => object) ?? changes[0]!;
+    try {
+      const object = first.object ?? (await this.topicObject(first, signal));
+      return await this.definitions.tableFor(object, changes, signal);
+    } catch (error) {
+      if (!(error instanceof SettingError || (error instanceof RestFault && error.status === 404))) throw error;
+      const message = `The org does not show this user the object of ${first.object ?? first.channel}. ${error.message}`;
+      return new ContentFault(message, 'UNKNOWN_OBJECT');
     }
-    return groups;
   }
 
   private async topicObject({ channel, id }: Change, signal: AbortSignal): Promise<string> {
     const prefix = id.slice(0, 3);
-    const known = this.topicObjects.get(channel + prefix);
+    const known = this.topicObjects.get(prefix);
     if (known) return known;
-    const [subject] = await subjectsOf(this.org, parseChannel(channel!), signal).catch((error: unknown) => {
-      throw error instanceof SettingError ? new ContentFault(error.message, 'UNKNOWN_OBJECT') : error;
-    });
+    const [subject] = await subjectsOf(this.org, parseChannel(channel!), signal);
     const { name, keyPrefix } = await this.org.describe(subject!.object, { signal });
-    if (keyPrefix !== prefix) throw new ContentFault(`${id} is not the id of a record of ${name}.`, 'UNKNOWN_OBJECT');
-    this.topicObjects.set(channel + prefix, name);
+    if (keyPrefix !== prefix) throw new SettingError(`Ids that start with ${prefix} are not those of ${name}.`);
+    this.topicObjects.set(prefix, name);
     return name;
   }
 }
 
-/** An object that the org does not describe is the fault of its messages, and must not hold up other objects. */
-function unlessUnknown(error: unknown, object: string): unknown {
-  if (!(error instanceof RestFault && error.status === 404)) return error;
-  return new ContentFault(`The org has no object ${object} that the user may read. ${error.message}`, 'UNKNOWN_OBJECT');
+/** A PushTopic's message names no object, but the start of its id stands for one. */
+function byObject(changes: readonly Change[]): Iterable<Change[]> {
+  const groups = new Map<string, Change[]>();
+  const named = new Map<string, string>();
+  for (const { id, object } of changes) if (object) named.set(id.slice(0, 3), object);
+  for (const change of changes) {
+    const prefix = change.id.slice(0, 3);
+    const key = (change.object ?? named.get(prefix))?.toLowerCase() ?? prefix;
+    const group = groups.get(key);
+    if (group) group.push(change);
+    else groups.set(key, [change]);
+  }
+  return groups.values();
 }
 
-function faultIn({ values }: Change, table: Table): ContentFault | undefined {
-  for (const field in values) {
+function faultIn({ fields = [] }: Change, table: Table): ContentFault | undefined {
+  for (const { name: field, value } of fields) {
     const type = table.columnOf(field)?.type;
     if (type === undefined) {
       const message = `"${field.slice(0, 100)}" is no field name: it must be a letter, then letters, digits or _.`;
       return new ContentFault(message, 'INVALID_FIELD', field);
     }
-    if (!looksLike(type, values[field]!) && !mayConvert(type, values[field]!)) {
+    if (!looksLike(type, value) && !mayConvert(type, value)) {
       return new ContentFault(
         `${field} must be a ${type} in ISO 8601, as Salesforce sends it.`,
         'INVALID_VALUE',

@@ -33,8 +33,8 @@ function merge(table: Table, changes: readonly RowChange[]): Merged {
   const rows = new Map<string, Row>();
   const removed = new Set<string>();
   const flagged = new Set<string>();
-  for (const { id, values, isWhole } of changes) {
-    if (!values) {
+  for (const { id, fields, isWhole } of changes) {
+    if (!fields) {
       (table.record.marks ? flagged : removed).add(id);
       if (!table.record.marks) rows.delete(id);
       continue;
@@ -43,11 +43,11 @@ function merge(table: Table, changes: readonly RowChange[]): Merged {
     let row = rows.get(id);
     if (!row) rows.set(id, (row = [id, false]));
     row[1] ||= isWhole;
-    for (const field in values) {
-      const column = table.columnOf(field)!;
+    for (const { name, value } of fields) {
+      const column = table.columnOf(name)!;
       let place = places.get(column);
       if (place === undefined) places.set(column, (place = firstValue + places.size));
-      row[place] = values[field];
+      row[place] = value;
     }
   }
   return { columns: [...places.keys()], rows: [...rows.values()], removed: [...removed], flagged: [...flagged] };

@@ -203,7 +203,7 @@ describe('salesforce-table', () => {
       [account('create', 103, { CreatedDate: '01/02/2027' }), /CreatedDate must be a timestamp/],
       [account('create', 104, { 'x" text; --': 1 }), /is no field name/],
       [{ ...account('create', 105), payload: 'text' }, /msg.payload must be an object/],
-      [change('create', 'Missing__c', idOf(106)), /no object missing__c/i],
+      [change('create', 'Missing__c', idOf(106)), /does not show this user the object of Missing__c/],
       [change('create', 'a"b', idOf(107)), /entity must be/],
       [{ payload: { Order_Number__c: '1' }, salesforce: { kind: 'platformEvent' } }, /on a change channel/],
       [{ action: 'verfy' }, /must be "verify"/],
@@ -215,6 +215,20 @@ describe('salesforce-table', () => {
     for (const { index, error } of rig.errors) assert.match(error.message, bad[index][1]);
     assert.deepEqual(await rig.query('SELECT count(*)::int FROM salesforce.account'), [{ count: 1 + bad.length }]);
     assert.equal(rig.reports.length, 1);
+  });
+
+  it('asks once for a batch of an object that the org does not show', async () => {
+    const rig = await opened();
+    await rig.write(...Array.from({ length: 50 }, (_, index) => change('create', 'Missing__c', idOf(index))));
+    assert.deepEqual([rig.errors.length, rig.sim.count('rest.describe')], [50, 1]);
+  });
+
+  it('refuses a row whose short values are more than PostgreSQL can hold', async () => {
+    const rig = await opened();
+    const filled = (count) => Array.from({ length: count }, (_, index) => [`Field${index}__c`, 'x'.repeat(20)]);
+    await rig.write(...[350, 400].map((count) => account('create', count, Object.fromEntries(filled(count)))));
+    assert.equal(rig.written.length, 1);
+    assert.match(errorsOf(rig)[0], /row is too big/);
   });
 
   it('waits through an outage of the database', async () => {
