@@ -1,13 +1,14 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Node, NodeAPI, NodeMessage } from 'node-red';
+import type { Node, NodeAPI } from 'node-red';
 
-/** Sends messages by the first output, and resolves once the next nodes have taken them. */
+/** Calls `send`, and resolves once the next nodes have taken the messages. */
 export async function sendAndWait(
   _RED: NodeAPI,
   _node: Node,
-  messages: NodeMessage[],
-  send: (messages: NodeMessage[][]) => void,
+  _cause: object,
+  _messages: readonly object[],
+  send: () => void,
 ): Promise<void> {
-  send([messages]);
+  send();
   await nextTurn();
 }

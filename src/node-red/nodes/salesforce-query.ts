@@ -43,7 +43,7 @@ export function start(RED: NodeAPI, node: Node, config: Config): void {
       );
       // Records can go while they are being read, and a Join node must not wait for them.
       if (!page.next && index !== first.total) Object.assign(messages.at(-1) ?? {}, { complete: true });
-      if (page.next) await sendAndWait(RED, node, messages, send);
+      if (page.next) await sendAndWait(RED, node, msg, messages, () => send([messages]));
       else send([messages]);
     }
   }
@@ -51,7 +51,7 @@ export function start(RED: NodeAPI, node: Node, config: Config): void {
   function deliver(msg: NodeMessage, result: Result, send: Send): Promise<void> | void {
     const { rows, next } = result;
     if (rows.length === 0 && next) return next().then((page) => deliver(msg, page, send));
-    if (rows.length === 0) return send([null, msg]);
+    if (rows.length === 0) return send([null, RED.util.cloneMessage(msg)]);
     if (output === 'each') return sendEach(msg, result, send);
     if (output === 'first') return send(withResult(msg, rows[0]));
     return allRows(result).then((all) => send(withResult(msg, all)));
