@@ -262,6 +262,8 @@ async function openEditor(red, { user, clock, ...pageOptions } = {}) {
   await page.locator('#red-ui-loading-progress').waitFor({ state: 'hidden' });
   // These go away on a timer, and would move a question that stands below them.
   await page.addStyleTag({ content: '.red-ui-notification-success { display: none !important }' });
+  // Node-RED 5 can throw when it shows a tip.
+  await page.evaluate(() => RED.actions.invoke('core:toggle-show-tips', false));
   await page.evaluate(() => {
     const translate = window.i18next.t;
     window.i18next.t = (key, ...more) => {

@@ -7,12 +7,14 @@ import { pushTopicConflict, type TopicDefiner } from '../../salesforce/push-topi
 import { placementsOf } from '../placements.js';
 import { textOf } from '../text.js';
 
-export function isEnabled(node: EditorNode): boolean {
+function isEnabled(node: EditorNode): boolean {
   return !node.d && !RED.nodes.workspace(String(node.z))?.disabled && placementsOf(node).length > 0;
 }
 
-function othersLike(node: EditorNode): EditorNode[] {
-  return RED.nodes.filterNodes({ type: node.type }).filter((other) => other.id !== node.id && isEnabled(other));
+function othersLike(node: EditorNode, isRival: (other: EditorNode) => boolean): EditorNode[] {
+  return RED.nodes
+    .filterNodes({ type: node.type })
+    .filter((other) => other.id !== node.id && isRival(other) && isEnabled(other));
 }
 
 /** A value that cannot be read clashes with nothing. It has its own problem, or is a variable. */
@@ -36,9 +38,15 @@ function definerOf(node: EditorNode, values: Values): TopicDefiner | undefined {
 export function pushTopicClash(node: EditorNode, values: Values): string | undefined {
   const definer = isEnabled(node) ? definerOf(node, values) : undefined;
   if (!definer) return undefined;
+  // Reading every other definition whole would take seconds in a large workspace.
+  const nameIn = ({ pushTopic }: Values): string =>
+    String((pushTopic as Values | null)?.name)
+      .trim()
+      .toLowerCase();
+  const rivals = othersLike(node, (other) => nameIn(other) === nameIn(values));
   return pushTopicConflict(
     definer,
-    othersLike(node).flatMap((other) => definerOf(other, other) ?? []),
+    rivals.flatMap((other) => definerOf(other, other) ?? []),
   );
 }
 
@@ -46,6 +54,6 @@ export function webhookClash(node: EditorNode, values: Values): string | undefin
   const pathOf = (given: Values): string | undefined =>
     unlessUnreadable(() => boomiInProperties.path(given))?.toLowerCase();
   const path = isEnabled(node) && pathOf(values);
-  const isTaken = path && othersLike(node).some((other) => pathOf(other) === path);
+  const isTaken = path && othersLike(node, (other) => pathOf(other) === path).length > 0;
   return isTaken ? textOf('boomi-in')('pathTaken') : undefined;
 }
