@@ -3,10 +3,11 @@ const globals = require('globals');
 const typescript = require('typescript-eslint');
 
 /** Imports point one way: node-red to the vendors, those to store and net, and all to core. */
-function layer(folder, forbidden) {
+function layer(folder, forbidden, typesOnly = []) {
   const patterns = [
     { group: ['node-red', '@node-red/*'], message: 'Only src/node-red and src/editor know about Node-RED.' },
     { regex: `^(\\.\\./)+(${forbidden.join('|')})/`, message: `src/${folder} may not import this layer.` },
+    ...typesOnly.map((name) => ({ regex: `^(\\.\\./)+${name}/`, allowTypeImports: true })),
   ];
   return { files: [`src/${folder}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
 }
@@ -29,7 +30,7 @@ module.exports = typescript.config(
       '@typescript-eslint/consistent-type-imports': ['error', { disallowTypeAnnotations: false }],
     },
   },
-  layer('core', ['node-red', 'editor', 'salesforce', 'boomi', 'tables', 'simulator', 'store', 'net']),
+  layer('core', ['node-red', 'editor', 'salesforce', 'boomi', 'tables', 'simulator', 'net'], ['store']),
   layer('store', ['node-red', 'editor', 'salesforce', 'boomi', 'tables', 'simulator', 'net']),
   layer('net', ['node-red', 'editor', 'salesforce', 'boomi', 'tables', 'simulator', 'store']),
   layer('salesforce', ['node-red', 'editor', 'boomi', 'tables', 'simulator']),

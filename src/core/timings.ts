@@ -9,22 +9,35 @@ export const defaultTimings = {
   retryQuotaMs: 300_000,
   /** An ordinary request that takes longer has failed. */
   requestMs: 60_000,
-  /** A position waits no longer than this before its write starts. */
+  /** Events and checkpoints wait no longer than this before their write starts. */
   saveMs: 100,
+  /** Between rounds of deleting old events from the journal. */
+  pruneMs: 10_000,
   statusMs: 1000,
 
-  /** An event in a node that cannot say when it is done leaves the window after this long. */
+  /** A message in a node that has no `done` counts as worked on for this long, and is then unconfirmed. */
   silentNodeMs: 5000,
-  /** The saved position stays behind such an event for this long, and a late error still fails it. */
+  /** The same for a Function that uses `node.done()`. */
+  functionDoneMs: 60_000,
+  /** An unconfirmed message is confirmed this long after its node has sent a later one. */
   lateErrorMs: 60_000,
+  /** A node that has lost its state gets unconfirmed messages up to this age again. */
+  unconfirmedMs: 86_400_000,
   /** A node that holds an event for this long has lost it. Also the wait for a manual acknowledgement. */
   holdMs: 300_000,
+  /** A deploy waits this long for the nodes that it stops to finish their messages. */
+  drainMs: 2000,
+  /** A parked event is tried again after this long, and then at the second interval. */
+  parkedFirstMs: 3_600_000,
+  parkedAgainMs: 86_400_000,
   /** A window that has not moved for this long is reported as stalled. */
   stalledMs: 30_000,
 
+  /** A subscription that has received nothing for this long has caught up. */
+  caughtUpMs: 2000,
   /** Salesforce holds an idle CometD poll for 110 s. */
   cometdSilenceMs: 125_000,
-  /** Salesforce drops a CometD client that does not poll within 40 s, so a full window lets go before that. */
+  /** Salesforce drops a CometD client that does not poll within 40 s, so a full journal lets go before that. */
   cometdLingerMs: 20_000,
   /** Pub/Sub sends a keepalive within 270 s. */
   pubsubSilenceMs: 300_000,

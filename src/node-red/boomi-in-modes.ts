@@ -1,39 +1,58 @@
 import type { Node, NodeAPI } from 'node-red';
 import { PollFeed } from '../boomi/receive/poll-feed.js';
-import { Spool } from '../boomi/receive/spool.js';
-import { WebhookFeed } from '../boomi/receive/webhook-feed.js';
-import { parseWebhookPath } from '../boomi/receive/webhook-path.js';
+import { PollReader } from '../boomi/receive/poll-reader.js';
+import { Webhook } from '../boomi/receive/webhook.js';
 import type { EnvironmentNode } from './nodes/boomi-environment.js';
-import { startWith } from './lending.js';
-import { stateFolder } from './runtime.js';
-import { choice, requiredConfigNode, requiredText } from './settings.js';
-import { deliverySettings, runSource } from './source-node.js';
+import { boomiInProperties } from './properties/boomi.js';
+import { readAll, type Settings } from './properties/readers.js';
+import { statePath } from './runtime.js';
+import { requiredConfigNode } from './settings.js';
+import { startWith } from './sharing.js';
+import { runSource } from './source-node.js';
 import type { WebhookRoutes } from './webhook-routes.js';
 
 type Fields = Record<string, unknown>;
+type Properties = Settings<typeof boomiInProperties>;
 
 export function start(RED: NodeAPI, node: Node<Fields>, config: Fields, routes: WebhookRoutes): void {
-  if (choice(config.mode, 'Mode', ['webhook', 'poll']) === 'webhook') runWebhook(RED, node, config, routes);
-  else runPoll(RED, node, config);
+  const properties = readAll(boomiInProperties, { ...config, secret: node.credentials?.secret });
+  if (properties.mode === 'webhook') runWebhook(RED, node, config, properties, routes);
+  else runPoll(RED, node, config, properties);
 }
 
-function runWebhook(RED: NodeAPI, node: Node<Fields>, config: Fields, routes: WebhookRoutes): void {
-  const path = parseWebhookPath(requiredText(config.path, 'Path'));
-  const secret = requiredText(node.credentials?.secret, 'Secret').replace(/^Bearer\s+/i, '');
+function runWebhook(
+  RED: NodeAPI,
+  node: Node,
+  config: Fields,
+  { path, secret }: Properties,
+  routes: WebhookRoutes,
+): void {
   const subject = `/boomi/${path}`;
-  const delivery = deliverySettings(config);
-  const feed = new WebhookFeed(path, secret);
-  runSource(RED, node, { feed, subject, ...delivery, afterClose: routes.add(subject, feed) });
+  const webhook = new Webhook(path, secret);
+  startWith({ release: routes.add(subject, webhook) }, ({ release }) => {
+    webhook.source = runSource(RED, node, {
+      reader: webhook,
+      config,
+      subject,
+      mode: 'perInstance',
+      afterClose: release,
+    });
+  });
 }
 
-function runPoll(RED: NodeAPI, node: Node, config: Fields): void {
-  const topic = requiredText(config.topic, 'Topic');
-  const subscription = requiredText(config.subscription, 'Subscription');
-  const store = new Spool(stateFolder(RED, 'spools'));
-  const lender = requiredConfigNode<EnvironmentNode>(RED, config.environment, 'boomi-environment');
-  startWith(lender.borrow(), ({ environment, release }) => {
-    const feed = new PollFeed(environment, store, { topic, subscription });
-    const subject = `${feed.topic}/${feed.subscription}`;
-    runSource(RED, node, { feed, subject, store, ...deliverySettings(config), afterClose: release });
+function runPoll(RED: NodeAPI, node: Node, config: Fields, names: Properties): void {
+  const configNode = requiredConfigNode<EnvironmentNode>(RED, config.environment, 'boomi-environment');
+  startWith(configNode.acquire(), ({ environment, release }) => {
+    const feed = new PollFeed(environment, names, statePath(RED, 'spools'));
+    const subject = feed.name.channel;
+    const detail = `Another boomi-in node polls ${subject}. Give each node a subscription of its own.`;
+    runSource(RED, node, {
+      ...{ config, subject, afterClose: release },
+      reader: new PollReader(feed),
+      mode: 'exclusive',
+      keepsUnread: true,
+      // With a database, the other node is most likely this one on another instance.
+      ...(!config.store && { standby: { level: 'failing', state: 'in use', detail } }),
+    });
   });
 }

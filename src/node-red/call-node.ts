@@ -8,6 +8,7 @@ import { queueLimits } from '../core/output/queue-limits.js';
 import { abortable } from '../net/abortable.js';
 import { Monitor } from './monitor.js';
 import { onClose, timingsOf } from './runtime.js';
+import { trackAsPlain } from './tracking/index.js';
 
 export type Send = (messages: NodeMessage | (NodeMessage | NodeMessage[] | null)[]) => void;
 
@@ -59,6 +60,7 @@ export class CallNode<Answer> {
   ) {
     setMaxListeners(0, this.closed.signal);
     this.monitor = new Monitor({ node, subject: caller.subject, health: () => this.health() }, timingsOf(RED).statusMs);
+    trackAsPlain(node);
     node.on('input', (msg, send, done) => this.take({ msg, send, done, arrived: performance.now() }));
     onClose(node, () => this.close());
     this.monitor.changed();

@@ -1,5 +1,7 @@
 import type { Node, NodeStatus } from 'node-red';
 import type { Health } from '../core/health.js';
+import type { OutboxRows } from '../core/output/outbox-rows.js';
+import type { Source } from '../core/source/source.js';
 
 /** A running source or output, as the sidebar and the dialogs reach it. */
 export interface Monitored {
@@ -7,6 +9,10 @@ export interface Monitored {
   /** The channel, topic or path. */
   readonly subject: string;
   health(): Health;
+  /** Outputs only: the messages that it has in the store. */
+  readonly outbox?: OutboxRows | undefined;
+  /** Sources only. */
+  readonly source?: Source;
   /** Sources only: does what a message with `msg.action` asks. Rejects with a message for the user. */
   readonly act?: (request: Record<string, unknown>) => Promise<void>;
 }

@@ -14,7 +14,7 @@ export function startOrRefuse(node: Node, start: () => void): void {
   try {
     start();
   } catch (error) {
-    (load('./turn-away.js') as typeof import('./turn-away.js')).refuseToStart(node, error);
+    (load('./refuse-to-start.js') as typeof import('./refuse-to-start.js')).refuseToStart(node, error);
   }
 }
 

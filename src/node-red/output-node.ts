@@ -1,22 +1,26 @@
 import type { Node, NodeAPI, NodeMessage } from 'node-red';
-import { ContentFault, messageOf, SettingError } from '../core/faults.js';
+import { ContentFault, messageOf } from '../core/faults.js';
 import type { Health } from '../core/health.js';
-import type { Message } from '../core/source/feed.js';
+import { copyMessage, type Message } from '../core/message.js';
 import type { Result } from '../core/output/job.js';
+import { Outbox } from '../core/output/outbox.js';
 import { Output } from '../core/output/output.js';
 import type { Item, Publisher, Receipt } from '../core/output/publisher.js';
 import { isRefusal, rejectionOf } from '../core/output/rejection.js';
+import { runtimeOf, waitingResponse } from './compat.js';
+import { readDestination, type DestinationSetting } from './destination.js';
 import { Monitor } from './monitor.js';
-import { onClose, timingsOf } from './runtime.js';
-import { choice, requiredText, text, wholeNumber } from './settings.js';
-import { trackedEvent } from './tracking/index.js';
+import { outputProperties } from './properties/common.js';
+import { readAll } from './properties/readers.js';
+import { finishSafely, guarded, onClose, timingsOf } from './runtime.js';
+import { acquireStore, keepMsOf } from './stores.js';
+import { keepOnly, letGo, offerToCatch, trackAsOutput, trackedEvent } from './tracking/index.js';
 
 export interface OutputNodeOptions<I extends Item> {
   publisher: Publisher<I>;
-  /** The saved properties, of which `onError` and `retryMs` are read here. */
+  /** The saved properties, of which `onError`, `retryMs` and `store` are read here. */
   config: Record<string, unknown>;
-  /** The saved name and its type (`str`, `msg` or `env`). `label` is "Channel" or "Topic". */
-  destination: { label: string; value: unknown; type: unknown };
+  destination: DestinationSetting;
   /** False where output 2 has another use, so that a refused message always follows `onError`. */
   rejectedOutput?: boolean;
   /** Sees each message first. One for which it returns true, such as an action, is its own to finish. */
@@ -29,17 +33,18 @@ export interface OutputNodeOptions<I extends Item> {
 
 type Send = (messages: NodeMessage | (NodeMessage | null)[]) => void;
 
+/** A caller whom no Catch node's branch has answered by then is answered here. */
+const catchAnswersWithinMs = 5000;
+
 /** Makes `node` an output. Throws a SettingError, before it has attached anything, if a setting cannot be used. */
 export function runOutput<I extends Item>(RED: NodeAPI, node: Node, options: OutputNodeOptions<I>): Monitor {
   const { publisher, config, rejectedOutput = true, health = (given) => given } = options;
-  const onError = choice(config.onError, 'On error', ['fail', 'log', 'ignore']);
-  const retryMs = wholeNumber(config.retryMs, 'Retry time', { default: 30_000, min: 0, max: 86_400_000 });
-  const { subject, destinationOf } = readDestination(RED, node, options);
+  const { onError, retryMs } = readAll(outputProperties, config);
+  const { subject, destinationOf } = readDestination(RED, node, publisher, options.destination);
   const timings = timingsOf(RED);
+  const { store, release } = acquireStore(RED, config.store, 'optional');
 
-  const monitor = new Monitor({ node, subject, health: () => health(output.health()) }, timings.statusMs);
   const output: Output<I> = new Output({
-    id: node.id,
     publisher,
     destinationOf,
     retryMs,
@@ -47,6 +52,28 @@ export function runOutput<I extends Item>(RED: NodeAPI, node: Node, options: Out
     changed: (level) => monitor.changed(level),
     warn: (message) => node.warn(message),
   });
+  const restOf = (msg: Message, { outcomes, list }: Result): Message =>
+    list
+      ? {
+          ...msg,
+          published: undefined,
+          [publisher.listProperty]: list.filter((_event, index) => !receiptIn(outcomes[index])),
+        }
+      : msg;
+  const outbox: Outbox<I> = new Outbox({
+    ...{ output, timings, restOf, hasCaller },
+    nodeId: node.id,
+    store: store.engine.durable ? store : undefined,
+    keepMs: keepMsOf(RED, config),
+    destinationOf: (msg) => guarded(() => destinationOf(msg)),
+    copyOf: (msg) => withoutToken(guarded(() => copyMessage(msg, runtimeOf(RED).util.cloneMessage)) ?? { ...msg }),
+    resubmit: (msg) => node.receive(msg),
+    onChange: () => monitor.changed(),
+  });
+  const monitor = new Monitor(
+    { node, subject, health: () => health(outbox.health(output.health())), outbox: outbox.rows },
+    timings.statusMs,
+  );
 
   /** Sends the message on, and returns the error for `done`, if any. */
   function report(msg: Message, result: Result, send: Send): Error | undefined {
@@ -73,39 +100,69 @@ export function runOutput<I extends Item>(RED: NodeAPI, node: Node, options: Out
     return undefined;
   }
 
+  /** A frozen message, or one that Node-RED cannot clone, must not take the rest of its batch with it. */
+  function reportSafely(msg: Message, result: Result, send: Send): Error | undefined {
+    try {
+      return report(msg, result, send);
+    } catch (thrown) {
+      return new Error(`The message could not be passed on: ${messageOf(thrown)}`);
+    }
+  }
+
+  /** Whether a Catch node has handled the error, or an HTTP caller is told of it. */
+  function isTakenOver(msg: Message, error: Error, reportError: () => void): boolean {
+    const { heard, handled } = offerToCatch(RED, node, () => finishSafely(node, reportError, error));
+    if (!waitingResponse(msg)) return handled;
+    const refuse = (): void =>
+      void waitingResponse(msg)
+        ?.writeHead(error instanceof ContentFault ? 422 : 503)
+        .end('Not published.');
+    if (heard) setTimeout(refuse, catchAnswersWithinMs).unref();
+    else refuse();
+    return true;
+  }
+
+  trackAsOutput(node);
   node.on('input', (input, send, done) => {
     const msg = input as Message;
     if (options.intercept?.(msg, send, done)) return;
-    output.publish(msg, trackedEvent(msg), (result) => {
-      let error: Error | undefined;
-      try {
-        error = report(msg, result, send);
-      } catch (thrown) {
-        // A frozen message, or one that Node-RED cannot clone, must not take the rest of its batch with it.
-        error = new Error(`The message could not be passed on: ${messageOf(thrown)}`);
-      }
-      try {
-        done(error);
-      } catch (thrown) {
-        // Node-RED clones the message for Catch and Complete nodes. Out here, a throw from that would end the process.
-        const problem = `No Catch or Complete node could be given the message: ${messageOf(thrown)}`;
-        if (error) node.error(`${error.message} ${problem}`);
-        else node.warn(problem);
-      }
+    const tracked = trackedEvent(node, msg);
+    const finish = (error: Error | undefined, result?: Result): void => {
+      if (error && result?.outcomes.some(receiptIn)) keepOnly(node, msg, restOf(msg, result));
+      finishSafely(node, () => done(error), error);
+    };
+    if (tracked && !tracked.mayEndEarly) {
+      const owner = { isWithdrawn: () => tracked.standing() === 'withdrawn' };
+      return output.publish(msg, owner, (result) => finish(reportSafely(msg, result, send), result));
+    }
+    let last: Result | undefined;
+    outbox.submit({
+      msg,
+      tracked,
+      report: (result) => reportSafely(msg, (last = result), send),
+      finish: (error) =>
+        error && tracked?.standing() !== 'tracked'
+          ? isTakenOver(msg, error, () => done(error))
+          : (finish(error, last), true),
+      warn: (error) => isTakenOver(msg, error, () => node.error(error, msg)),
+      letGo: () => letGo(node, msg),
     });
   });
   onClose(node, async () => {
-    await output.close();
-    monitor.stop();
-    await options.afterClose?.();
+    try {
+      await outbox.close();
+    } finally {
+      monitor.stop();
+      await release();
+      await options.afterClose?.();
+    }
   });
   monitor.changed();
   return monitor;
 }
 
-/** A copy, since a source may keep the original for a later try of its event. */
 function receiptIn(outcome: Result['outcomes'][number]): Receipt | null {
-  return !outcome || isRefusal(outcome) ? null : { ...outcome };
+  return !outcome || isRefusal(outcome) ? null : outcome;
 }
 
 /** Read each time, since rewiring restarts nothing. A wire to a disabled node leads nowhere. */
@@ -113,45 +170,16 @@ function isRejectedOutputWired(RED: NodeAPI, node: Node): boolean {
   return (node as Node & { wires: string[][] }).wires[1]?.some((id) => RED.nodes.getNode(id)) ?? false;
 }
 
-function readDestination<I extends Item>(
-  RED: NodeAPI,
-  node: Node,
-  { publisher, destination: { label, value, type } }: OutputNodeOptions<I>,
-): { subject: string; destinationOf: (msg: Message) => string } {
-  const kind = choice(type, `${label} type`, ['str', 'msg', 'env']);
-  const given = requiredText(value, label);
-  if (kind !== 'msg') {
-    const subject = publisher.destination(kind === 'str' ? given : fromEnvironment(RED, node, given, label));
-    return { subject, destinationOf: () => subject };
-  }
-
-  const property = given.replace(/^msg\./, '');
-  try {
-    RED.util.normalisePropertyExpression(property);
-  } catch {
-    throw new SettingError(`${label} is "msg.${property}", which is not a message property.`);
-  }
-  const destinationOf = (msg: Message): string => {
-    let problem = 'It is missing, empty or not text.';
-    try {
-      const name: unknown = RED.util.getMessageProperty(msg, property);
-      const trimmed = typeof name === 'string' || typeof name === 'number' ? String(name).trim() : '';
-      if (trimmed !== '') return publisher.destination(trimmed);
-    } catch (error) {
-      // A TypeError is Node-RED finding no parent object on the way to the property.
-      if (!(error instanceof TypeError)) problem = messageOf(error);
-    }
-    throw new ContentFault(`msg.${property} must name the ${label.toLowerCase()}. ${problem}`, 'BAD_DESTINATION');
-  };
-  return { subject: `msg.${property}`, destinationOf };
+/** A request and its response keep much memory alive, so they go as soon as nobody waits for them. */
+function hasCaller(msg: Message): boolean {
+  if (msg.res === undefined || waitingResponse(msg)) return msg.res !== undefined;
+  Reflect.deleteProperty(msg, 'req');
+  Reflect.deleteProperty(msg, 'res');
+  return false;
 }
 
-/** `given` is a variable's name, or text such as `orders-${STAGE}`, in which Node-RED would drop an unset variable. */
-function fromEnvironment(RED: NodeAPI, node: Node, given: string, label: string): string {
-  const valueOf = (variable: string): string => {
-    const value = text(RED.util.evaluateNodeProperty(variable, 'env', node, {}), label);
-    if (value === '') throw new SettingError(`${label} uses the environment variable ${variable}, which is not set.`);
-    return value;
-  };
-  return given.includes('${') ? given.replace(/\$\{([^}]+)\}/g, (_, name: string) => valueOf(name)) : valueOf(given);
+/** A message from the outbox is on its own, whatever event it once belonged to. */
+function withoutToken(msg: Message): Message {
+  if (msg._delivery === undefined) return msg;
+  return { ...msg, _delivery: undefined, _msgid: undefined };
 }

@@ -1,82 +1,108 @@
 import type { Node, NodeAPI } from 'node-red';
-import type { Feed, Position } from '../core/source/feed.js';
-import type { PositionStore } from '../core/source/position-store.js';
-import { Source } from '../core/source/source.js';
+import { SettingError } from '../core/faults.js';
+import type { Health } from '../core/health.js';
+import type { Checkpoint } from '../core/position.js';
+import { Source, type SourceOptions } from '../core/source/source.js';
 import { Monitor } from './monitor.js';
-import { onClose, timingsOf } from './runtime.js';
-import { choice, requiredText, wholeNumber } from './settings.js';
-import { type AckMode, courierFor, nodeExists } from './tracking/index.js';
+import { sourceProperties } from './properties/common.js';
+import { readAll } from './properties/readers.js';
+import { finishSafely, onClose, timingsOf } from './runtime.js';
+import { choice, requiredText } from './settings.js';
+import { acquireStore, keepMsOf } from './stores.js';
+import { senderFor } from './tracking/index.js';
 
-export type Action<P extends Position> = (source: Source<P>, request: Record<string, unknown>) => Promise<void> | void;
+export type Action<C extends Checkpoint> = (
+  source: Source<C>,
+  request: Record<string, unknown>,
+) => Promise<void> | void;
 
-export interface DeliverySettings {
-  ack: AckMode;
-  maxInFlight: number;
-}
-
-export interface SourceNodeOptions<P extends Position> extends DeliverySettings {
-  feed: Feed<P>;
+export interface SourceNodeOptions<C extends Checkpoint> extends Pick<
+  SourceOptions<C>,
+  'reader' | 'mode' | 'adopts' | 'retentionMs' | 'standby'
+> {
+  /** The saved properties, of which `ack`, `maxInFlight` and `store` are read here. */
+  config: Record<string, unknown>;
   /** The channel, topic or path. */
   subject: string;
-  store?: PositionStore;
-  retentionMs?: number;
+  /** Where the source begins without a saved place, as the end of a sentence. */
+  start?: string;
+  /** Its unread events stay in the journal even while the node is deleted or disabled, since they are nowhere else. */
+  keepsUnread?: boolean;
   /** Beyond `pause`, `resume` and `skip`. */
-  actions?: Record<string, Action<P>>;
+  actions?: Record<string, Action<C>>;
   afterClose?: () => Promise<void> | void;
 }
 
-export function deliverySettings(config: { ack?: unknown; maxInFlight?: unknown }): DeliverySettings {
-  return {
-    ack: choice(config.ack, 'Acknowledge', ['flow', 'manual', 'send']),
-    maxInFlight: wholeNumber(config.maxInFlight, 'Max in flight', { default: 1000, min: 1, max: 1_000_000 }),
-  };
-}
+/** By node id, the store that it has last run on in this process. */
+const lastStores = new Map<string, unknown>();
 
 /** Makes a node a source: events on output 1, notices on output 2, actions on its input. */
-export function runSource<P extends Position>(RED: NodeAPI, node: Node, options: SourceNodeOptions<P>): Source<P> {
-  const { subject } = options;
+export function runSource<C extends Checkpoint>(RED: NodeAPI, node: Node, options: SourceNodeOptions<C>): Source<C> {
+  const { config, subject, start, mode } = options;
+  const { ack, maxInFlight } = readAll(sourceProperties, config);
   const timings = timingsOf(RED);
-  const courier = courierFor(RED, node, options.ack, timings, (redeployed) => source.flowChanged(redeployed));
-  const source: Source<P> = new Source({
+  const acquired = acquireStore(RED, config.store, mode === 'exclusive' ? 'required' : 'optional');
+  const { store } = acquired;
+  let sender: ReturnType<typeof senderFor>;
+  try {
+    sender = senderFor(RED, node, ack, () => source.flowChanged());
+  } catch (error) {
+    void acquired.release();
+    throw error;
+  }
+  const hasMoved = (lastStores.get(node.id) ?? (config.store || '')) !== (config.store || '');
+  lastStores.set(node.id, config.store || '');
+
+  const onNotice: SourceOptions<C>['onNotice'] = ({ type, message, warning, details }) => {
+    if (warning) node.warn(message);
+    node.send([null, { topic: subject, payload: { ...details, type, message } }]);
+  };
+  const source: Source<C> = new Source({
+    ...options,
+    ...{ store, sender, maxInFlight, timings, onNotice },
     nodeId: node.id,
-    feed: options.feed,
-    store: options.store,
-    courier,
-    maxInFlight: options.maxInFlight,
-    retentionMs: options.retentionMs,
-    timings,
-    nodeExists: (id) => nodeExists(RED, id),
-    onNotice: ({ type, message, warning, details }) => {
-      if (warning) node.warn(message);
-      node.send([null, { topic: subject, payload: { ...details, type, message } }]);
-    },
+    keepMs: keepMsOf(RED, config),
     onFault: (fault) => node.error(fault, { topic: subject }),
-    onHealth: (level) => monitor.changed(level),
+    onFreshStart: () => {
+      const message = `${store.engine.label} has no saved position for this node on ${subject}, so it starts ${start}.`;
+      if (start !== undefined && (hasMoved || store.engine.shared))
+        onNotice({ type: 'position', message, warning: true });
+      else if (start !== undefined) node.log(message);
+    },
+    onChange: () => monitor.changed(source.condition().level),
   });
 
-  const actions: Record<string, Action<P>> = {
+  const actions: Record<string, Action<C>> = {
     pause: () => source.pause(),
     resume: () => source.resume(),
-    skip: () => source.skip(),
+    skip: (_source, { attempt }) => source.skip(attemptId(attempt)),
     ...options.actions,
   };
   const act = async (request: Record<string, unknown>): Promise<void> => {
     const names = Object.keys(actions) as [string, ...string[]];
     await actions[choice(requiredText(request.action, 'msg.action'), 'msg.action', names)]?.(source, request);
   };
-  const monitor = new Monitor({ node, subject, health: () => source.health(), act }, timings.statusMs);
+  const health = (): Health => ({ ...source.health(), unconfirmable: sender.unconfirmable() });
+  const monitor = new Monitor({ node, subject, health, act, source }, timings.statusMs);
 
   node.on('input', (msg, _send, done) => {
-    act(msg).then(() => done(), done);
+    const finish = (error?: Error): void => finishSafely(node, () => done(error), error);
+    act(msg).then(() => finish(), finish);
   });
-  onClose(node, async () => {
+  onClose(node, async (removed) => {
     monitor.stop();
     try {
-      await source.close();
+      await source.close(removed && !options.keepsUnread);
     } finally {
-      courier.close();
+      sender.dispose();
+      await acquired.release();
       await options.afterClose?.();
     }
   });
   return source;
+}
+
+function attemptId(given: unknown): number | undefined {
+  if (given === undefined || Number.isSafeInteger(given)) return given as number | undefined;
+  throw new SettingError('msg.attempt must be the number of the event to skip.');
 }

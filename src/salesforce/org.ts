@@ -10,6 +10,7 @@ import type { Session } from './auth/session.js';
 import { Sessions } from './auth/sessions.js';
 import { Readings } from './rest/readings.js';
 import { malformedReply, RestFault } from './rest/rest-fault.js';
+import type { RestRequest } from './rest/request.js';
 
 export interface OrgSettings {
   login: Login;
@@ -20,17 +21,6 @@ export interface OrgSettings {
   /** `host:port`. */
   pubsubEndpoint: string;
   pubsubPlaintext: boolean;
-}
-
-export interface RestRequest {
-  /** Under the version's root, such as `/limits`, unless it starts with `/services/`. Already escaped. */
-  path: string;
-  method?: HttpRequest['method'];
-  /** JSON text. */
-  body?: HttpRequest['body'];
-  headers?: HttpRequest['headers'];
-  maxBytes?: HttpRequest['maxBytes'];
-  signal?: AbortSignal | undefined;
 }
 
 interface Closable {

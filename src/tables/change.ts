@@ -1,7 +1,7 @@
 /** A message as a change of one row. */
 import { ContentFault } from '../core/faults.js';
 import type { Item } from '../core/output/publisher.js';
-import type { Message } from '../core/source/feed.js';
+import type { Message } from '../core/message.js';
 import type { Row } from '../salesforce/rest/query.js';
 import { apiName } from './names.js';
 

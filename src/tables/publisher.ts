@@ -1,6 +1,6 @@
 import { ContentFault, SettingError } from '../core/faults.js';
 import type { BatchLimits, Outcome, Publisher } from '../core/output/publisher.js';
-import type { Message } from '../core/source/feed.js';
+import type { Message } from '../core/message.js';
 import { parseChannel } from '../salesforce/channel.js';
 import type { Org } from '../salesforce/org.js';
 import { subjectsOf } from '../salesforce/records/scope.js';

@@ -33,7 +33,6 @@ async function start({ behaviour, mode = 'multi', contentType = '', platform, ti
   const environment = new Environment(settings, new Network({}, timings), timings);
   const warnings = [];
   const output = new Output({
-    id: 'out',
     publisher: new BoomiPublisher(environment, { mode, contentType }),
     destinationOf: (msg) => msg.topic ?? 'orders',
     retryMs: 60000,
@@ -42,7 +41,7 @@ async function start({ behaviour, mode = 'multi', contentType = '', platform, ti
     warn: (message) => warnings.push(message),
   });
   cleanUp(() => output.close().then(() => environment.close()));
-  const publish = (msg) => new Promise((resolve) => output.publish(msg, undefined, resolve));
+  const publish = (msg) => new Promise((resolve) => output.publish(msg, { isWithdrawn: () => false }, resolve));
   const publishAll = (payloads) => publish({ messages: payloads.map((payload) => ({ payload })) });
   return { sim, environment, output, warnings, publish, publishAll };
 }

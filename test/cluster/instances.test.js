@@ -34,8 +34,9 @@ describe('several Node-RED instances on one PostgreSQL', function () {
   ];
   const start = (flow, more) => startNodeRed({ flow, timings: null, ...more });
   const publish = () => sim.org.publish('/event/Order__e', order(published++));
-  const savedRow = async () => (await postgres.query(url, 'SELECT * FROM salesforce_boomi_positions'))[0];
-  const savedPosition = async () => JSON.parse((await savedRow()).position) ?? {};
+  const savedRow = async () =>
+    (await postgres.query(url, `SELECT * FROM salesforce_boomi_consumers WHERE node_id = 'in'`))[0];
+  const checkpoint = async () => JSON.parse((await savedRow()).checkpoint) ?? {};
 
   function keepPublishing() {
     const timer = setInterval(publish, 10);
@@ -87,7 +88,7 @@ describe('several Node-RED instances on one PostgreSQL', function () {
       assert.deepEqual(standbys.flatMap(numbersAt), []);
       assert.equal(sim.counters.openStreams + sim.counters.subscriptions, 1);
 
-      await until(async () => (await savedPosition()).last);
+      await until(async () => (await checkpoint()).seq > 10);
       const { elapsed, reader: second } = await takeover(() => first.kill(), standbys);
       assert.ok(elapsed < 10_000);
       await second.received('in-events', 50);
@@ -103,13 +104,14 @@ describe('several Node-RED instances on one PostgreSQL', function () {
   it('leases a source for six seconds at a time, and frees it at a clean stop', async () => {
     const [red] = await startAll(1, flowOf());
     const heldFor = async (interval) => {
-      const text = 'SELECT lease_until > clock_timestamp() + $1::interval AS held FROM salesforce_boomi_positions';
+      const text =
+        'SELECT bool_and(to_timestamp(expires / 1000.0) > clock_timestamp() + $1::interval) AS held FROM salesforce_boomi_leases';
       return (await postgres.query(url, text, [interval]))[0].held;
     };
     await until(() => heldFor('4 seconds'));
     assert.equal(await heldFor('6 seconds'), false);
     await red.stop();
-    assert.equal((await savedRow()).lease, null);
+    assert.deepEqual(await postgres.query(url, 'SELECT name FROM salesforce_boomi_leases'), []);
   });
 
   it('keeps a frozen instance from writing or reading when it wakes', async () => {
@@ -131,16 +133,15 @@ describe('several Node-RED instances on one PostgreSQL', function () {
     stopPublishing();
     await nothingLost([frozen, other]);
     const lastId = String(sim.org.events('/event/Order__e').at(-1).replayId);
-    const { position, saved_at } = await until(async () => {
+    const before = await until(async () => {
       const row = await savedRow();
-      return JSON.parse(row.position).replayId === lastId && row;
+      return JSON.parse(row.checkpoint).position.replayId === lastId && row;
     });
 
     frozen.child.kill('SIGCONT');
     await frozen.shows('in', 'grey', /standby/);
     await until(() => sim.counters.openStreams === 1);
-    const row = await savedRow();
-    assert.deepEqual([row.position, row.saved_at], [position, saved_at]);
+    assert.equal((await savedRow()).checkpoint, before.checkpoint);
     publish();
     await nothingLost([other, frozen]);
     assert.deepEqual(numbersAt(frozen), [0], 'none of what had queued up in its socket comes out');
@@ -162,7 +163,7 @@ describe('several Node-RED instances on one PostgreSQL', function () {
     await nothingLost(instances);
   });
 
-  it('keeps the place of a source that moves from files to the database', async () => {
+  it('keeps the place of a source that moves from its own journal to the database', async () => {
     const red = await start(flowOf({ store: '' }));
     await red.shows('in', 'green');
     publish();
@@ -182,7 +183,10 @@ describe('several Node-RED instances on one PostgreSQL', function () {
     const instances = await startAll(2, flowOf({ channel: '/data/AccountChangeEvent', start: 'snapshot' }));
     const [first, second] = instances;
     await first.received('in-events', 6000);
-    await until(async () => (await savedPosition()).loads[0].afterId === lastId);
+    await until(
+      async () => (await checkpoint()).loads[0].afterId === lastId && (await first.shows('in', 'green', /6000 done/)),
+    );
+    await until(async () => (await postgres.query(url, 'SELECT FROM salesforce_boomi_attempts')).length === 0);
     await first.kill();
     const ids = () => new Set(instances.flatMap((red) => red.messages('in-events').map(({ payload }) => payload.Id)));
     await until(() => ids().size === 12_000);
@@ -220,14 +224,15 @@ describe('several Node-RED instances on one PostgreSQL', function () {
 
   it('keeps a sign-in when the database dies during its renewal, though the renewer is the last back', async () => {
     const renewer = await start([]);
-    const flow = flowOf({ store: '' }, await signIn(renewer, sim));
+    const selector = { id: 'out', type: 'salesforce-out', org: 'org', channel: 'Order__e', store: 'store', wires: [] };
+    const flow = [...flowOf({ store: '' }, await signIn(renewer, sim)), selector];
     await renewer.deploy(flow);
     await renewer.shows('in', 'green');
     sim.fault('oauth.token', { before: () => postgres.stop() });
     sim.trigger('revokeTokens');
     await renewer.shows('in', 'red', /PostgreSQL/);
     // Without a source it has no reason to log in again.
-    await renewer.deploy(flowOf({ store: '', d: true }, flow[0]));
+    await renewer.deploy([...flowOf({ store: '', d: true }, flow[0]), selector]);
     renewer.child.kill('SIGSTOP');
 
     await postgres.start();

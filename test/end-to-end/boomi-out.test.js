@@ -100,7 +100,7 @@ describe('boomi-out', () => {
       published.map((receipt) => receipt?.messageId),
       [a.messageId, undefined, c.messageId, undefined],
     );
-    await red.shows('fail', 'green', /3 done$/);
+    await red.shows('fail', 'yellow', /^2 parked.*3 done$/);
     assert.equal(red.messages('caught').length, 2);
   });
 
@@ -141,7 +141,7 @@ describe('boomi-out', () => {
     assert.match((await red.received('caught', 1))[0].error.message, /No boomi-environment/);
   });
 
-  it('fails an untracked message after retryMs or at a deploy, whatever onError says', async () => {
+  it('reports an untracked message after retryMs, whatever onError says, and keeps it through a deploy', async () => {
     const patient = (name) => output({ id: 'patient', onError: 'ignore', name });
     const nodes = [output({ retryMs: 100, onError: 'ignore', wires: [['published'], ['rejected']] }), ...catchAll];
     const { sim, red, deploy } = await start([...nodes, patient('before')]);
@@ -151,10 +151,10 @@ describe('boomi-out', () => {
     assert.match((await red.received('caught', 1))[0].error.message, /unavailable \(HTTP 503: Down/);
     await red.shows('out', 'red');
     await deploy([...nodes, patient('after')], 'nodes');
-    const caught = await red.received('caught', 2);
-    assert.deepEqual([caught[1].payload, caught[1].error.code], ['b', 'CLOSED']);
-    assert.deepEqual(red.messages('rejected'), []);
-    assert.ok(!JSON.stringify([red.log, caught, red.statuses('out')]).includes(sim.boomi.token));
+    sim.clearFaults();
+    assert.deepEqual(payloads(await red.received('published', 2)).sort(), ['a', 'b']);
+    assert.deepEqual([red.messages('rejected').length, red.messages('caught').length], [0, 1]);
+    assert.ok(!JSON.stringify([red.log, red.messages('caught'), red.statuses('out')]).includes(sim.boomi.token));
   });
 
   describe('after salesforce-in', () => {
@@ -205,7 +205,7 @@ describe('boomi-out', () => {
     it('holds events until a wrong setting is mended, with a catch-all Catch node', async () => {
       const { sim, red, order, deploy } = await start([source(), output({ topic: '${NO_TOPIC}' }), ...catchAll]);
       order(5);
-      await red.shows('in', 'green', /5 in flight/);
+      await red.shows('in', 'red', /has not started: Topic uses .* 5 in flight/);
       await red.inject('out', { payload: 'untracked' });
       assert.deepEqual(payloads(await red.received('caught', 1)), ['untracked']);
       await deploy([source(), output(), ...catchAll], 'nodes');

@@ -144,11 +144,14 @@ describe('boomi-in as a webhook', () => {
     );
   });
 
-  it('answers, with a warning, when a Function has added the message to a list in context', async () => {
+  it('answers for a message that a Function has added to a list in context, and keeps it through a kill', async () => {
     const func = "flow.set('recent', [...(flow.get('recent') ?? []), msg.payload]);";
     const red = await start([webhook(), probe('got', ['work']), { ...worker, func, wires: [['next']] }, probe('next')]);
     assert.equal(await post(red, 'one'), 200);
-    await red.until(() => red.log.includes('seems to keep messages'));
+    await red.kill();
+    await red.start();
+    const recent = () => red.evaluate((RED) => RED.nodes.getNode('work').context().flow.get('recent'));
+    assert.deepEqual(await red.until(recent), ['one']);
   });
 
   it('counts a chunked JSON body by its size, so that many can be under way', async () => {

@@ -58,7 +58,7 @@ describe('events that their publisher dated falsely', () => {
       rig.passHours(20);
       await rig.subscribe(otherThan(rig));
       await expectOrdersFrom(rig, 1);
-      assert.equal(rig.notices('gap').length, 1, 'the event at the position has expired');
+      assert.deepEqual(rig.notices('gap'), []);
     });
 
     it('do not make a position seem expired', async () => {
@@ -93,7 +93,7 @@ describe('events that their publisher dated falsely', () => {
         rig.passHours(1);
         await rig.subscribe();
         await rig.duringOutage(() => undefined);
-        await rig.until(() => rig.position.passUpTo !== undefined || rig.events.length > 0);
+        await rig.until(async () => (await rig.stored()).place.passUpTo !== undefined || rig.events.length > 0);
         await rig.red.deploy([]);
         orderDated(rig, -10 * minuteMs);
         await rig.subscribe();

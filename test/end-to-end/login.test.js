@@ -54,9 +54,12 @@ describe('the salesforce-org node', () => {
 
   it('says what to switch off, and does not loop, when Pub/Sub refuses every token', async () => {
     const sim = await startSimulator({ jwtAccessTokens: true });
+    for (let n = 0; n < 10; n++) sim.org.define(`Order${n}__e`, []);
     const flow = [
       sim.orgNode(),
-      ...Array.from({ length: 10 }, (_, n) => orderSource(`s${n}`, { transport: 'pubsub' })).flat(),
+      ...Array.from({ length: 10 }, (_, n) =>
+        orderSource(`s${n}`, { transport: 'pubsub', channel: `Order${n}__e` }),
+      ).flat(),
     ];
     const red = await startNodeRed({ flow, timings: { retryFirstMs: 100, retryLongestMs: 60_000 } });
     await red.until(() => /JSON Web Token/.test(red.log) && sim.count('pubsub') >= 50);

@@ -227,6 +227,7 @@ describe('salesforce-in under faults', () => {
           rig.order();
           rig.passHours(73);
           rig.order();
+          rig.passHours(1);
         });
         assert.equal((await rig.notice('gap')).policy, onExpired);
         await rig.logs(/may be missing/);
@@ -250,9 +251,10 @@ describe('salesforce-in under faults', () => {
       it('stops until it is rewound, if told to', async () => {
         const rig = await expired('stop');
         await rig.red.shows('in', 'red', /stopped/);
-        assert.equal(rig.subscriptions, 0);
+        assert.deepEqual(rig.orderNumbers, [0, 1]);
         await rig.act('rewind', { to: 'earliest' });
-        await rig.expectOrders([0, 1, 3]);
+        // The journal still has the first two, which Salesforce has dropped.
+        await rig.expectOrders([0, 1, 0, 1, 3]);
       });
 
       it('notices it by the time alone, when no event has come yet', async () => {

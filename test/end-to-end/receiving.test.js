@@ -1,7 +1,7 @@
 const assert = require('node:assert/strict');
-const { readdirSync, readFileSync } = require('node:fs');
-const path = require('node:path');
-const { gate, heldAtGate, openGate, overBothTransports, range, useNodeRed } = require('../support/receiving.js');
+const { setTimeout: sleep } = require('node:timers/promises');
+const { queryStore } = require('../support/health.js');
+const { gate, openGate, overBothTransports, range, useNodeRed } = require('../support/receiving.js');
 
 const text = 'Zoë 北京 🚚';
 const pick = (object, ...names) => Object.fromEntries(names.map((name) => [name, object[name]]));
@@ -122,15 +122,20 @@ describe('salesforce-in', () => {
       const notice = await rig.notice('undecodable');
       await rig.duringOutage(() => rig.order());
       await rig.expectOrders();
-      const kept = JSON.parse(readFileSync(notice.file, 'utf8'));
-      assert.deepEqual(pick(kept, 'version', 'replayId', 'raw'), { version: 1, replayId, raw: notice.raw });
+      const batches = await queryStore(
+        rig.red,
+        'in',
+        "SELECT entries FROM salesforce_boomi_batches WHERE entries LIKE '%undecodable%'",
+      );
+      const kept = batches.flatMap(({ entries }) => JSON.parse(entries)).findLast(({ marker }) => marker);
+      assert.deepEqual(pick(kept, 'replayId', 'raw'), { replayId, raw: notice.raw });
       assert.ok(kept.raw.length > 0);
       assert.equal(rig.notices('undecodable').length, 1);
       await rig.logs(/cannot be decoded/);
 
       for (let count = 0; count < 105; count++) rig.org.publishRaw('/event/Order__e', raw);
       await rig.expectOrders();
-      assert.equal(readdirSync(path.dirname(notice.file)).length, 100);
+      assert.equal(rig.notices('undecodable').length, 106);
     });
 
     it('says once that an allocation has reached 80%', async () => {
@@ -171,10 +176,10 @@ describe('salesforce-in', () => {
     });
 
     it('skips the event that holds it up', async () => {
-      const rig = await open();
+      const rig = await open({}, { stalledMs: 100 });
       await rig.subscribe({ maxInFlight: 1, between: [gate("msg.payload.Order_Number__c === '1'")] });
       rig.order(3);
-      await rig.until(() => heldAtGate(rig.red));
+      await rig.notice('stalled');
       await rig.act('skip');
       await rig.expectOrders([0, 2]);
       assert.equal((await rig.notice('position')).skipped.payload.Order_Number__c, '1');
@@ -205,6 +210,8 @@ describe('salesforce-in', () => {
       rig.events.length = 0;
       await rig.duringOutage(async () => {
         rig.order(2);
+        // The node's reading of Salesforce's clock can be a second behind.
+        await sleep(2100);
         await rig.act('rewind', { to: 'latest' });
       });
       await rig.subscribed();

@@ -69,23 +69,23 @@ describe('a replica', () => {
     it('is loaded only as fast as the flow goes, and after a kill from where it was', async () => {
       const rig = await open({ queryPageSize: 20 });
       const ids = seed(rig, 200);
-      await rig.subscribe({ ...snapshot, maxInFlight: 10, between: [gate(`msg.payload.Id === '${ids[70]}'`)] });
-      await rig.received(79);
-      await rig.until(() => rig.position.loads[0].afterId === ids[69]);
+      await rig.subscribe({ ...snapshot, maxInFlight: 10, between: [gate(`msg.payload.Id >= '${ids[70]}'`)] });
+      await rig.received(70);
+      await rig.until(async () => (await rig.stored()).checkpoint.loads[0].afterId === ids[79]);
       await rig.red.shows('in', 'green', /snapshot Account \d+%/);
       assert.ok(queries(rig).length <= 6, `${queries(rig).length} queries`);
       await rig.red.kill();
       rig.org.update(ids[3], { Phone: 'while it was down' });
-      rig.org.delete(ids[75]);
+      rig.org.delete(ids[85]);
       await rig.red.start();
       await rig.until(() => heldAtGate(rig.red));
       await openGate(rig.red);
       await rig.notice('snapshot', /Finished/);
       await expectEqualReplica(rig);
-      const resumed = changes(rig.events.slice(79)).filter((change) => change.startsWith('snapshot'));
+      const resumed = changes(rig.events.slice(70)).filter((change) => change.startsWith('snapshot'));
       assert.deepEqual(
         resumed.sort(),
-        ids.slice(70).flatMap((id) => (id === ids[75] ? [] : `snapshot ${id}`)),
+        ids.slice(70).flatMap((id) => (id === ids[85] ? [] : `snapshot ${id}`)),
       );
     });
 
@@ -288,7 +288,7 @@ describe('a replica', () => {
         await rig.until(
           () => rig.notices('snapshot').filter(({ state }) => state === 'finished').length > finished.length,
         );
-        await rig.until(async () => !(await rig.health()).position.loads);
+        await rig.until(async () => !(await rig.stored()).checkpoint.loads && (await rig.health()).inFlight === 0);
         return changes(rig.events.slice(from));
       };
       rig.org.delete(ids[0], { silent: true });

@@ -95,14 +95,18 @@ describe('the outputs, with 256 MB of memory', () => {
     assert.equal(sim.org.events('/event/Order__e')[0].fields.Order_Number__c, '1152921504606846976');
   });
 
-  for (const [limit, output, perTurn, letters] of [
-    ['events', toSalesforce, 1000, 5],
-    ['bytes', { ...toBoomi, mode: 'single' }, 1, 1_000_000],
+  for (const [limit, output, perTurn, letters, journalMB] of [
+    ['events', toSalesforce, 200, 5, 10],
+    ['bytes', { ...toBoomi, mode: 'single' }, 1, 1_000_000, 300],
   ]) {
-    it(`refuse messages once an outage has filled the queue with ${limit}`, async () => {
+    it(`refuse messages once an outage has filled the journal with ${limit}`, async () => {
       const sim = await startSimulator();
       sim.fault('*', { status: 503, times: Infinity });
-      const red = await start(sim, { out: { ...output, retryMs: 600_000 } }, small);
+      const red = await start(
+        sim,
+        { out: { ...output, retryMs: 600_000 } },
+        { ...small, settings: { salesforceBoomi: { journalMB } } },
+      );
       const flood = (RED, { count, length }) => {
         for (let sent = 0; sent < count; sent++) {
           RED.nodes.getNode('out').receive({ payload: { Details__c: `€${sent}`.padEnd(length, 'x').toUpperCase() } });
@@ -113,7 +117,10 @@ describe('the outputs, with 256 MB of memory', () => {
         void red.evaluate(flood, { count: perTurn, length: letters }).then(() => (sent = true));
         await red.until(() => sent);
       }
-      assert.match(red.messages('caught')[0].text, new RegExp(`queue is full \\(at most [\\d,]+ ${limit}\\)`));
+      assert.match(
+        red.messages('caught')[0].text,
+        /queue is full .*(full of unfinished events|faster than they can be stored)/,
+      );
     });
   }
 

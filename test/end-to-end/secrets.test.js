@@ -146,7 +146,7 @@ describe('secrets', () => {
       btoa(`me:${typed.proxy}`),
     ];
     const files = filesUnder(red.userDir);
-    for (const kind of ['positions', 'sign-ins']) assert.ok(files.some((file) => file.includes(kind)));
+    for (const kind of ['journal.sqlite', 'sign-ins']) assert.ok(files.some((file) => file.includes(kind)));
     assert.match(red.log, /Refused/);
     const places = [
       ['the log', red.log],

@@ -83,12 +83,28 @@ describe('under node-red-node-test-helper', () => {
     assert.deepEqual([stored.payload, received[0].published.topic], ['{"n":1}', 'orders']);
   });
 
-  const source = { id: 'in', type: 'salesforce-in', org: 'org', channel: 'Order__e', wires: [['sink'], []] };
+  const source = {
+    id: 'in',
+    type: 'salesforce-in',
+    org: 'org',
+    channel: 'Order__e',
+    ack: 'send',
+    wires: [['sink'], []],
+  };
 
   it('says that salesforce-in needs a user directory', async () => {
     const sim = await startSimulator();
     await load([sim.orgNode(), source]);
     assert.match((await shows('in', 'red')).fullText, /no user directory/);
+  });
+
+  it('refuses to run a source that it cannot track, and names the cure', async () => {
+    const sim = await startSimulator();
+    helper.settings({ userDir: temporaryFolder() });
+    cleanUp(() => helper.settings({}));
+    await load([sim.orgNode(), { ...source, ack: 'flow' }]);
+    assert.match((await shows('in', 'red')).fullText, /cannot be followed .* has no RED\.hooks.*send/);
+    assert.equal(sim.counters.openStreams, 0);
   });
 
   it('receives events once it has a user directory, and finishes each on sending it', async () => {
@@ -110,7 +126,7 @@ describe('under node-red-node-test-helper', () => {
   });
 
   it('answers a webhook', async () => {
-    const webhook = { id: 'in', type: 'boomi-in', path: 'orders', credentials: { secret: 's3cret' } };
+    const webhook = { id: 'in', type: 'boomi-in', path: 'orders', ack: 'send', credentials: { secret: 's3cret' } };
     const received = await load([{ ...webhook, wires: [['sink']] }]);
     await shows('in', 'green');
     // The helper serves only the admin app. That parses the body first, as an app that embeds Node-RED may.

@@ -271,10 +271,7 @@ describe('the CometD transport, given', () => {
     const seen = server.subscribe();
     const { code, pace } = await seen.ended;
     assert.deepEqual([code, pace], ['COMETD_SESSION_ENDED', 'now']);
-    assert.deepEqual(
-      seen.calls.filter((call) => call !== 'draining'),
-      ['subscribed', ...idRange(1, 6)],
-    );
+    assert.deepEqual(seen.calls, ['subscribed', ...idRange(1, 6)]);
     assert.deepEqual(
       server.sent('connect').map(({ message }) => message.advice),
       [{ timeout: 0 }, undefined, undefined],
@@ -349,7 +346,7 @@ describe('the CometD transport, given', () => {
     await until(() => server.sent('connect').length === 2);
   });
 
-  it('no room, lets the poll under way finish, then lets go and still hands over everything', async () => {
+  it('a receiver that is not ready, lets the poll under way finish, then lets go and still hands over everything', async () => {
     const server = await startBayeux({ cometdLingerMs: 20 });
     let answerPoll;
     server.next.connect.push(
@@ -362,10 +359,10 @@ describe('the CometD transport, given', () => {
     await sleep(80);
     assert.equal(server.sent('disconnect').length, 0);
     answerPoll();
-    await until(() => seen.calls.includes('draining'));
+    await until(() => server.sent('disconnect').length === 1);
     seen.capacity = Infinity;
     assert.equal(await seen.ended, 'let go');
-    assert.deepEqual(seen.calls, ['subscribed', '1', 'draining', '2', '3']);
+    assert.deepEqual(seen.calls, ['subscribed', '1', '2', '3']);
     assert.equal(server.sent('connect').length, 2);
   });
 

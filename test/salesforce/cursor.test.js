@@ -32,7 +32,9 @@ function receive(channel, from, count) {
   const cursor = new Cursor(position, replayFrom === 'earliest' ? marginMs : 0, credible);
   const taken = [];
   for (const event of channel.slice(start, start + count)) {
-    if (!cursor.passesOver(event)) cursor.take(event, arrival, taken);
+    if (cursor.passesOver(event)) continue;
+    cursor.take(event, arrival);
+    taken.push({ recordIds: event.recordIds, position: cursor.position() });
   }
   return { taken, position: cursor.position() };
 }
@@ -41,7 +43,7 @@ describe('the place in a channel', () => {
   const size = fc.integer({ min: 1, max: 3 });
   const channels = fc.array(fc.array(size, { minLength: 1, maxLength: 4 }), { minLength: 1 }).map(channelOf);
   const earliest = { transport: 'cometd', time: 0, start: 'earliest' };
-  const keys = (events) => events.map(({ key }) => key);
+  const keys = (events) => events.flatMap(({ recordIds }) => recordIds);
 
   it('gives each record once, wherever connections are cut', () => {
     const property = fc.property(channels, fc.array(fc.nat(6)), (channel, cuts) => {
@@ -62,11 +64,8 @@ describe('the place in a channel', () => {
   it('resumes from any saved event with exactly what follows it', () => {
     const property = fc.property(channels, (channel) => {
       const { taken } = receive(channel, earliest, Infinity);
-      assert.ok(taken.at(-1).position());
-      for (const [index, event] of taken.entries()) {
-        const saved = event.position();
-        assert.equal(saved === undefined, taken[index + 1]?.joinsPrevious ?? false);
-        if (saved) assert.deepEqual(keys(receive(channel, saved, Infinity).taken), keys(taken.slice(index + 1)));
+      for (const [index, { position }] of taken.entries()) {
+        assert.deepEqual(keys(receive(channel, position, Infinity).taken), keys(taken.slice(index + 1)));
       }
     });
     fc.assert(property, { seed: 3, numRuns: 300 });
@@ -123,7 +122,7 @@ describe('the place in a channel', () => {
   it('moves its time neither back, nor to the future, nor by a date that is false', () => {
     const timeAfter = (date, from = { transport: 'cometd', time: 3000, after: 'token-0' }) => {
       const cursor = new Cursor(from, 0, credible);
-      cursor.take(eventOf(1, date, []), { ...cursor.period(5000), transport: 'cometd' }, []);
+      cursor.take(eventOf(1, date, []), cursor.period(5000));
       return cursor.position().time;
     };
     assert.deepEqual(

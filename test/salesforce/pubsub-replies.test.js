@@ -206,17 +206,16 @@ describe('the Pub/Sub transport', () => {
     assert.deepEqual(seen.calls, ['subscribed', '1', '9']);
   });
 
-  it('asks for no more than there is room for', async () => {
+  it('asks for no more than it may have ahead while the receiver is not ready', async () => {
     const bus = await startBus();
     bus.sizes = [3, 100];
     bus.waiting = eventsOf(600);
-    const seen = bus.subscribe({ capacity: 1 });
-    for (const capacity of [1, 2, 10, 110, 160]) {
-      seen.capacity = capacity;
-      await seen.received(capacity);
-      await sleep(20);
-      assert.equal(bus.delivered, capacity);
-    }
+    const seen = bus.subscribe({ capacity: 0, mostAhead: 10 });
+    await until(() => bus.delivered === 10);
+    await sleep(50);
+    assert.deepEqual([bus.delivered, seen.events.length], [10, 0]);
+    seen.capacity = Infinity;
+    await seen.received(600);
   });
 
   it('keeps several requests on their way while catching up, until Salesforce objects', async () => {
@@ -236,7 +235,7 @@ describe('the Pub/Sub transport', () => {
     assert.equal(bus.mostOnTheWay, 100);
   });
 
-  it('never has more on its way than there is room for, however long it catches up', async () => {
+  it('never has more on its way than it may have ahead, however long it catches up', async () => {
     const bus = await startBus();
     bus.delayMs = 100;
     bus.waiting = eventsOf(15_000);
@@ -252,7 +251,7 @@ describe('the Pub/Sub transport', () => {
     assert.ok(bus.requests.every(({ numRequested }) => numRequested <= 4));
   });
 
-  it('leaves events at the server when they turn large while there is no room, and gets them all afterwards', async () => {
+  it('leaves events at the server when they turn large while the receiver is not ready, and gets them all afterwards', async () => {
     const bus = await startBus();
     const seen = bus.subscribe({ capacity: 0 });
     await seen.subscribed();
@@ -269,13 +268,17 @@ describe('the Pub/Sub transport', () => {
   it('takes the end of a stream without credit for letting go, and any other end for a fault', async () => {
     const bus = await startBus();
     for (const [capacity, outcome] of [
-      [2, undefined],
+      [0, undefined],
       [50, 'PUBSUB_STREAM_ENDED'],
     ]) {
       bus.waiting = eventsOf(2);
-      const seen = bus.subscribe({ capacity });
-      await seen.received(2);
+      const before = bus.delivered;
+      const seen = bus.subscribe({ capacity, mostAhead: capacity || 2 });
+      await until(() => bus.delivered === before + 2);
+      await sleep(20);
       bus.stream.end();
+      await sleep(100);
+      seen.capacity = Infinity;
       assert.equal((await seen.ended).code, outcome);
     }
   });

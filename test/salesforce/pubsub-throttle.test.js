@@ -1,7 +1,7 @@
 const assert = require('node:assert/strict');
 const { CallSpacing } = require('../../dist/salesforce/streaming/pubsub/call-spacing.js');
 const { pubsubOf } = require('../../dist/salesforce/streaming/pubsub/client.js');
-const { Credit, Experience } = require('../../dist/salesforce/streaming/pubsub/credit.js');
+const { Credit, CreditEstimate } = require('../../dist/salesforce/streaming/pubsub/credit.js');
 const { pubsubError, startScriptedPubsub } = require('../support/scripted-pubsub.js');
 const { until } = require('../support/until.js');
 
@@ -47,7 +47,7 @@ describe('Pub/Sub after a throttle', () => {
 
   it('asks for no credit ahead', () => {
     const requestsWhenBehind = (throttled) => {
-      const credit = new Credit(Object.assign(new Experience(), { eventBytes: 100 }));
+      const credit = new Credit(Object.assign(new CreditEstimate(), { eventBytes: 100 }));
       credit.take(1000, throttled);
       credit.received(100, 10_000, 0);
       return [1, 2, 3].map(() => credit.take(1000, throttled));

@@ -10,7 +10,7 @@ const { PubsubTransport } = require('../../dist/salesforce/streaming/pubsub/pubs
 const { cleanUp } = require('../support/clean-up.js');
 const { startSimulator } = require('../support/simulator.js');
 const { subscribe } = require('../support/subscription.js');
-const { until } = require('../support/until.js');
+const { sleep, until } = require('../support/until.js');
 
 const ink = '/event/Low_Ink__e';
 
@@ -171,7 +171,7 @@ for (const name of ['cometd', 'pubsub']) {
       await until(() => subscribers(sim) === 0);
     });
 
-    it('lets go of a stalled flow, and costs one delivery for each event', async () => {
+    it('lets go while the receiver is not ready, and costs one delivery for each event', async () => {
       const { sim, transport } = await start({ noCreditMs: 1500, batchSize: 300 }, { cometdLingerMs: 50 });
       sim.org.flood(ink, 3000);
       const stalled = subscribe(transport, ink, { capacity: 500 });
@@ -179,7 +179,7 @@ for (const name of ['cometd', 'pubsub']) {
       await until(() => subscribers(sim) === 0);
       assert.ok(sim.counters.deliveries < 3000);
       // Room made before the client has seen the end would turn into credit for a stream that is gone.
-      await until(() => stalled.outcome || stalled.calls.includes('draining'));
+      await sleep(500);
       stalled.capacity = Infinity;
       assert.equal(await stalled.ended, 'let go');
       const resumed = subscribe(transport, ink, { from: afterLast(stalled) });

@@ -1,28 +1,14 @@
 // Each fault starts while events are under way. One that lasts returns the function that ends it.
-const fs = require('node:fs');
-const path = require('node:path');
+const { execFileSync } = require('node:child_process');
 
-const fullDevice = '/dev/full';
-
-/** A position is written to a temporary file first. As a link to a device that is always full, it takes no bytes. */
+/** While a process may write no file of any size, every write fails as on a full disk. */
 function fillDisk({ red }) {
-  const folder = path.join(red.userDir, 'salesforce-boomi', 'positions');
-  const links = fs
-    .readdirSync(folder)
-    .filter((name) => name.endsWith('.json'))
-    .map((name) => path.join(folder, `${name}.tmp`))
-    .filter((link) => {
-      try {
-        fs.symlinkSync(fullDevice, link);
-        return true;
-      } catch (error) {
-        if (error.code === 'EEXIST') return false;
-        throw error;
-      }
-    });
+  const limit = (bytes) => execFileSync('prlimit', ['--pid', String(red.child.pid), `--fsize=${bytes}:`]);
+  const logged = red.log.length;
+  limit(0);
   return async () => {
-    await red.until(() => red.log.includes('ENOSPC'), 'the full disk to be reported');
-    for (const link of links) fs.rmSync(link, { force: true });
+    await red.until(() => red.log.includes('The journal cannot be written', logged), 'the full disk to be reported');
+    limit('unlimited');
   };
 }
 
@@ -76,7 +62,7 @@ const others = {
   'server too busy': scripted(receiving, { times: 2, bayeux: tooBusy, grpc: { code: 13 } }),
   'lost replies': scripted([...publishing, ...receiving], { dropReply: true }),
   'cut replies': scripted([...publishing, ...receiving], { cut: true }),
-  ...(fs.existsSync(fullDevice) && { 'full disk': fillDisk }),
+  ...(process.platform === 'linux' && { 'full disk': fillDisk }),
 };
 
 /** `count` faults, as `[name, cause]`. Every kind comes once before any comes again, and kills count double. */

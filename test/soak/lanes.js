@@ -4,6 +4,10 @@ const lanes = [
   { name: 'B', channel: '/data/Soak_B__ChangeEvent', from: 'cometd', to: 'rest' },
   { name: 'C', channel: '/topic/Soak_C', from: 'cometd', to: 'boomi' },
   { name: 'D', channel: '/data/Soak_D__ChangeEvent', from: 'pubsub', to: 'pubsub' },
+  // These share another lane's changes, and its subscription.
+  { name: 'E', shares: 'A', to: 'rest' },
+  { name: 'F', shares: 'A', to: 'boomi' },
+  { name: 'G', shares: 'B', to: 'pubsub' },
 ];
 
 // The records in use move on as the run goes, so a wrong last state is not mended by a later change.
@@ -11,7 +15,7 @@ const changesPerRecord = 20;
 const recordsInUse = 50;
 
 class Lane {
-  sent = 0;
+  changes = { count: 0 };
   arrived = 0;
   duplicates = 0;
   #seen;
@@ -20,21 +24,28 @@ class Lane {
   constructor(settings, sim, events) {
     Object.assign(this, settings);
     this.org = sim.org;
-    this.object = `Soak_${this.name}__c`;
+    this.object = `Soak_${this.shares ?? this.name}__c`;
     this.target = this.to === 'boomi' ? `soak-${this.name}` : `/event/Copy_${this.name}__e`;
     this.#seen = new Uint8Array(events);
 
     const serial = { name: 'Serial__c', type: 'double' };
-    const isPushTopic = this.channel.startsWith('/topic/');
-    this.org.define(this.object, [serial], { capture: !isPushTopic });
-    this.org.seed(this.object, Math.ceil(events / changesPerRecord) + recordsInUse, () => ({}));
-    if (isPushTopic) {
-      const Query = `SELECT Id, Serial__c FROM ${this.object}`;
-      this.org.create('PushTopic', { Name: `Soak_${this.name}`, Query, ApiVersion: 68 });
-    }
+    if (!this.shares) this.#defineObject(serial, events);
     if (this.to === 'boomi') sim.boomi.createTopic(this.target);
     else this.org.define(`Copy_${this.name}__e`, [{ name: 'Record__c', type: 'string' }, serial]);
     sim.publicationListeners.add(({ topic, payload }) => topic === this.target && this.#take(payload));
+  }
+
+  #defineObject(serial, events) {
+    const isPushTopic = this.channel.startsWith('/topic/');
+    this.org.define(this.object, [serial], { capture: !isPushTopic });
+    this.org.seed(this.object, Math.ceil(events / changesPerRecord) + recordsInUse, () => ({}));
+    if (!isPushTopic) return;
+    const Query = `SELECT Id, Serial__c FROM ${this.object}`;
+    this.org.create('PushTopic', { Name: `Soak_${this.name}`, Query, ApiVersion: 68 });
+  }
+
+  get sent() {
+    return this.changes.count;
   }
 
   get sourceId() {
@@ -64,8 +75,9 @@ class Lane {
   }
 
   change(random) {
+    if (this.shares) return;
     const index = Math.floor(this.sent / changesPerRecord + random() * recordsInUse);
-    this.org.update(this.org.catalogue.table(this.object).idAt(index), { Serial__c: this.sent++ });
+    this.org.update(this.org.catalogue.table(this.object).idAt(index), { Serial__c: this.changes.count++ });
   }
 
   /** Records whose last copy is not what the org holds. */
@@ -89,7 +101,13 @@ class Lane {
 }
 
 function createLanes(sim, events) {
-  return lanes.map((settings) => new Lane(settings, sim, Math.ceil(events / lanes.length)));
+  const made = new Map();
+  for (const settings of lanes) {
+    const shared = made.get(settings.shares);
+    const common = shared && { channel: shared.channel, from: shared.from, changes: shared.changes };
+    made.set(settings.name, new Lane({ ...settings, ...common }, sim, Math.ceil(events / lanes.length)));
+  }
+  return [...made.values()];
 }
 
 module.exports = { createLanes };

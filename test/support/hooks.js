@@ -1,3 +1,3 @@
-const { runCleanUps } = require('./clean-up.js');
+const { runCleanUps, runLastCleanUps } = require('./clean-up.js');
 
-exports.mochaHooks = { afterEach: runCleanUps };
+exports.mochaHooks = { afterEach: runCleanUps, afterAll: runLastCleanUps };

@@ -50,17 +50,13 @@ class NodeRed {
    * flow: nodes, each with optional `credentials`. timings: merged over the quick ones; null for the defaults.
    * settings: more of settings.js. userDir: an existing one, with the package already installed.
    */
-  constructor({ flow = [], timings = {}, settings = {}, env = {}, execArgv = [], userDir } = {}) {
+  constructor({ flow = [], timings = {}, settings = {}, env = {}, execArgv = [], userDir, root = packageRoot } = {}) {
     this.env = env;
     this.execArgv = execArgv;
     this.adminRoot = (settings.httpAdminRoot || '').replace(/\/$/, '');
     this.ownsUserDir = !userDir;
     this.userDir = userDir ?? fs.mkdtempSync(path.join(os.tmpdir(), 'node-red-test-'));
-    if (this.ownsUserDir) {
-      const link = path.join(this.userDir, 'node_modules', packageName);
-      fs.mkdirSync(path.dirname(link), { recursive: true });
-      fs.symlinkSync(packageRoot, link, 'junction');
-    }
+    if (this.ownsUserDir) this.install(root);
     const allSettings = {
       uiHost: '127.0.0.1',
       uiPort: 0,
@@ -77,6 +73,14 @@ class NodeRed {
     this.#write('flows.json', JSON.stringify(withTab(flow).map((node) => ({ ...node, credentials: undefined }))));
     this.#credentials = Object.fromEntries(flow.map(({ id, credentials }) => [id, credentials]));
     this.#write('flows_cred.json', JSON.stringify(this.#credentials));
+  }
+
+  /** Links a build of the package into the user directory, by default this one. */
+  install(root = packageRoot) {
+    const link = path.join(this.userDir, 'node_modules', packageName);
+    fs.mkdirSync(path.dirname(link), { recursive: true });
+    fs.rmSync(link, { force: true });
+    fs.symlinkSync(root, link, 'junction');
   }
 
   async start() {

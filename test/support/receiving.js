@@ -1,7 +1,6 @@
 const assert = require('node:assert/strict');
-const { readdirSync, readFileSync } = require('node:fs');
-const path = require('node:path');
 const { cleanUp } = require('./clean-up.js');
+const { healthOf, queryStore } = require('./health.js');
 const { NodeRed } = require('./node-red.js');
 const { startSimulator } = require('./simulator.js');
 
@@ -108,8 +107,7 @@ class Receiving {
   }
 
   health() {
-    const monitor = require.resolve('../../dist/node-red/monitor.js');
-    return this.red.evaluate((_RED, file) => require(file).monitoredNodes().get('in').health(), monitor);
+    return healthOf(this.red, 'in');
   }
 
   /** Waits until the flow has finished every event that it was sent. */
@@ -117,17 +115,24 @@ class Receiving {
     return this.until(async () => (await this.health()).inFlight === 0);
   }
 
-  /** The position on disk. */
-  get position() {
-    const folder = path.join(this.red.userDir, 'salesforce-boomi', 'positions');
-    return readdirSync(folder)
-      .filter((name) => name.endsWith('.in.json'))
-      .map((name) => JSON.parse(readFileSync(path.join(folder, name), 'utf8')))
-      .find(({ owner }) => owner === this.org.id)?.position;
+  /** The source's saved position. */
+  async position() {
+    return (await this.health())?.position;
+  }
+
+  /** The source's saved `checkpoint`, and the `place` of its subscription. */
+  async stored() {
+    const [row] = await queryStore(
+      this.red,
+      'in',
+      `SELECT checkpoint, place FROM salesforce_boomi_consumers AS c JOIN salesforce_boomi_streams AS s ON s.id = c.stream
+       WHERE owner = '${this.org.id}' AND node_id = 'in' AND active = 1`,
+    );
+    return { checkpoint: JSON.parse(row.checkpoint), place: JSON.parse(row.place) };
   }
 
   saved(replayId) {
-    return this.until(() => this.position?.replayId === String(replayId));
+    return this.until(async () => (await this.position())?.replayId === String(replayId));
   }
 
   /** Runs `work` while Salesforce answers nothing. */

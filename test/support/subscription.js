@@ -3,14 +3,14 @@ const { cleanUp } = require('./clean-up.js');
 const { sleep, until } = require('./until.js');
 
 /**
- * Subscribes a transport with a receiver that notes each call. It takes `capacity` events in all, which a test can
+ * Subscribes a transport with a receiver that notes each call. It is ready until it has `capacity` events, which a test can
  * raise. `ended` gives the fault, or 'let go'.
  */
-function subscribe(transport, channel, { from = 'earliest', capacity = Infinity } = {}) {
+function subscribe(transport, channel, { from = 'earliest', capacity = Infinity, mostAhead = 1000 } = {}) {
   const controller = new AbortController();
   const seen = {
     capacity,
-    /** Each call in order: 'subscribed', 'draining', or an event's, undecodable event's or keepalive's replay id. */
+    /** Each call in order: 'subscribed', or an event's, undecodable event's or keepalive's replay id. */
     calls: [],
     events: [],
     undecodable: [],
@@ -34,13 +34,12 @@ function subscribe(transport, channel, { from = 'earliest', capacity = Infinity 
   };
   const receiver = {
     subscribed: () => seen.calls.push('subscribed'),
-    draining: () => seen.calls.push('draining'),
     events: (events) => events.forEach((event) => note(seen.events, event, event.replayId)),
     undecodable: (event) => note(seen.undecodable, event, event.replayId),
     keepalive: (replayId) => note(seen.keepalives, replayId, replayId),
-    room: () => Math.max(0, Math.min(1000, seen.capacity - seen.events.length)),
-    async waitForRoom(signal) {
-      while (receiver.room() === 0) await sleep(2, undefined, { signal });
+    mostAhead,
+    async ready(signal) {
+      while (seen.events.length >= seen.capacity) await sleep(2, undefined, { signal });
     },
   };
   seen.ended = transport.subscribe(parseChannel(channel), from, receiver, controller.signal).then(

@@ -1,6 +1,6 @@
 import { types } from 'node:util';
 import { ConnectionFault, ContentFault } from '../../core/faults.js';
-import type { Message } from '../../core/source/feed.js';
+import type { Message } from '../../core/message.js';
 import type { BatchLimits, Item, Publisher, Receipt } from '../../core/output/publisher.js';
 import { toText, tooLarge } from '../../core/output/serialise.js';
 import { jsonOf, type HttpReply } from '../../net/reply.js';
@@ -20,7 +20,9 @@ const mostMessagesPerRequest = 1000;
 const jsonHeaders = { 'content-type': 'application/json' };
 
 export interface BoomiItem extends Item {
-  /** Set for the single-message URL. Otherwise `content` is an element of `messages`. */
+  /** Its element of `messages`, as JSON. */
+  readonly content: string;
+  /** Set for the single-message URL. */
   readonly single?: { body: string; headers: Record<string, string> };
 }
 

@@ -1,6 +1,6 @@
 import { types } from 'node:util';
 import { ContentFault, messageOf } from '../../core/faults.js';
-import type { Message } from '../../core/source/feed.js';
+import type { Message } from '../../core/message.js';
 import { toText } from '../../core/output/serialise.js';
 import { fieldsOf } from '../fields.js';
 

@@ -2,7 +2,7 @@
 import { hasFields, type Fields } from '../fields.js';
 import { parseJson, payloadOf, textOrBytes, unwrap, type Received } from './received.js';
 
-/** A 2xx reply, as the spool keeps it. */
+/** A 2xx reply. */
 export interface ConsumeReply {
   /** Whether it answers the URL for many messages, or the one for a single message. */
   batch: boolean;

@@ -1,5 +1,5 @@
 import { parseExactly } from '../../core/exact-json.js';
-import type { Message } from '../../core/source/feed.js';
+import type { Message } from '../../core/message.js';
 import { weigh, toText } from '../../core/output/serialise.js';
 import { propertyHeaderPrefix } from '../publish/properties.js';
 import { fieldsOf, hasFields, type Fields } from '../fields.js';
@@ -12,13 +12,8 @@ export interface Received {
   boomi: Fields;
 }
 
-/** A copy that shares nothing with `received`. */
 export function messageFrom({ payload, properties, boomi }: Received, more: Fields): Message {
-  return {
-    payload: Buffer.isBuffer(payload) ? Buffer.from(payload) : structuredClone(payload),
-    properties: { ...properties },
-    boomi: { ...structuredClone(boomi), ...more },
-  };
+  return { payload, properties, boomi: { ...boomi, ...more } };
 }
 
 /** Takes names and values as Node.js reads them from the wire, one character to a byte. */

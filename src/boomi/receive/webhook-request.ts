@@ -40,50 +40,73 @@ export function checkHeaders({ headers }: IncomingMessage): void {
   if (Number(headers['content-length']) > mostBodyBytes) throw tooLarge();
 }
 
+export interface Body {
+  /** Absent if an app that embeds Node-RED has parsed it. */
+  raw: Buffer | undefined;
+  /** About how much memory it takes once it is parsed. */
+  bytes: number;
+}
+
+/** What JSON's objects and lists, and each of their elements, take in memory. */
+const [containerBytes, elementBytes] = [64, 16];
+
 /** Rejects with a WebhookRefusal. `count` hears of each piece as it is read, and may throw one. */
-export async function readMessage(
-  request: WebhookRequest,
-  count: (bytes: number) => void,
-): Promise<Received & { bytes: number }> {
-  const { value, bytes } = request.readableEnded ? alreadyParsed(request) : await readBody(request, count);
-  const { rawHeaders } = request;
+export async function readBody(request: WebhookRequest, count: (bytes: number) => void): Promise<Body> {
+  if (request.readableEnded) return { raw: undefined, bytes: weightOf(request.body) };
+  const chunks: Buffer[] = [];
+  let length = 0;
+  // The socket must outlive a refusal, to carry it.
+  for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+    length += chunk.length;
+    if (length > mostBodyBytes) throw tooLarge();
+    count(chunk.length);
+    chunks.push(chunk);
+  }
+  const raw = Buffer.concat(chunks, length);
+  // An envelope's payload is JSON inside text, so brackets count wherever they stand.
+  const occurrences = (character: string): number => {
+    let found = 0;
+    for (let at = raw.indexOf(character.charCodeAt(0)); at >= 0; at = raw.indexOf(character.charCodeAt(0), at + 1))
+      found++;
+    return found;
+  };
+  const parts = isJson(request)
+    ? containerBytes * (occurrences('{') + occurrences('[')) + elementBytes * occurrences(',')
+    : 0;
+  return { raw, bytes: length + parts };
+}
+
+/** Throws a WebhookRefusal. */
+export function parseBody(request: WebhookRequest, { raw }: Body): Received {
+  const { rawHeaders, headers } = request;
+  // Express's parser makes {} of an empty body.
+  const value = raw ? valueOf(raw, request) : headers['content-length'] === '0' ? '' : request.body;
   // The raw headers keep the letter case of property names.
   const properties = propertiesInHeaders(
     rawHeaders.flatMap((name, index) => (index % 2 === 0 ? [[name, rawHeaders[index + 1]] as const] : [])),
   );
-  if (!isEnvelope(value)) return { payload: value, properties, boomi: {}, bytes };
+  if (!isEnvelope(value)) return { payload: value, properties, boomi: {} };
   const received = unwrap(value, 'payload');
-  return { ...received, properties: { ...properties, ...received.properties }, bytes };
+  return { ...received, properties: { ...properties, ...received.properties } };
 }
 
-function alreadyParsed({ body, headers }: WebhookRequest): { value: unknown; bytes: number } {
-  // Express's parser makes {} of an empty body.
-  if (headers['content-length'] === '0') return { value: '', bytes: 0 };
+function weightOf(parsed: unknown): number {
   try {
-    return { value: body, bytes: weigh(body, mostBodyBytes) };
+    return weigh(parsed, mostBodyBytes);
   } catch (error) {
     throw new WebhookRefusal(400, messageOf(error));
   }
 }
 
-async function readBody(
-  request: WebhookRequest,
-  count: (bytes: number) => void,
-): Promise<{ value: unknown; bytes: number }> {
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  // The socket must outlive a refusal, to carry it.
-  for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-    bytes += chunk.length;
-    if (bytes > mostBodyBytes) throw tooLarge();
-    count(chunk.length);
-    chunks.push(chunk);
-  }
-  const contentType = request.headers['content-type'] ?? '';
-  const text = textOrBytes(Buffer.concat(chunks, bytes), contentType);
-  if (bytes === 0 || !/^[^;]*[/+]json\s*(;|$)/i.test(contentType)) return { value: text, bytes };
+function isJson({ headers }: WebhookRequest): boolean {
+  return /^[^;]*[/+]json\s*(;|$)/i.test(headers['content-type'] ?? '');
+}
+
+function valueOf(raw: Buffer, request: WebhookRequest): unknown {
+  const text = textOrBytes(raw, request.headers['content-type']);
+  if (raw.length === 0 || !isJson(request)) return text;
   const value = typeof text === 'string' ? parseJson(text) : undefined;
-  if (value !== undefined) return { value, bytes };
+  if (value !== undefined) return value;
   throw new WebhookRefusal(400, 'The body is not JSON, as its Content-Type says, or is nested too deeply.');
 }
 

@@ -1,6 +1,20 @@
-import type { ContentFault } from '../faults.js';
-import type { Tracked } from '../source/tracked.js';
+import type { ConnectionFault, ContentFault } from '../faults.js';
 import type { Item, Receipt } from './publisher.js';
+
+/** An output's view of the source event that a message belongs to. */
+export interface Tracked {
+  /** `observed` once the event is acknowledged elsewhere, so that the message is on its own; `withdrawn` if it is given up. */
+  standing(): 'tracked' | 'observed' | 'withdrawn';
+  /** Whether it can be acknowledged elsewhere. */
+  readonly mayEndEarly: boolean;
+}
+
+/** Who wants a message published: its source, or the outbox. */
+export interface Owner {
+  isWithdrawn(): boolean;
+  /** If set, it is called when the message has failed for `retryMs`, and the message gets several tries before that. */
+  onOverdue?: ((fault: ConnectionFault) => void) | undefined;
+}
 
 /** What became of one message. */
 export interface Result {
@@ -10,7 +24,7 @@ export interface Result {
   readonly list: readonly unknown[] | undefined;
   /** Why the output gave up: no fault of the content. */
   readonly error: Error | undefined;
-  /** Its source no longer wants it published, and has either skipped the event or will read it again. */
+  /** Its owner no longer wants it published. */
   readonly withdrawn: boolean;
 }
 
@@ -20,7 +34,7 @@ export interface Job extends Result {
   list: readonly unknown[] | undefined;
   error: Error | undefined;
   withdrawn: boolean;
-  readonly tracked: Tracked | undefined;
+  readonly owner: Owner;
   readonly arrived: number;
   /** How many of its events are queued or under way. */
   open: number;
@@ -28,9 +42,9 @@ export interface Job extends Result {
 }
 
 /** One queued event: a link in its lane's list. */
-export interface Entry<I extends Item> {
+export interface Queued<I extends Item> {
   readonly job: Job;
   readonly index: number;
   readonly item: I;
-  next: Entry<I> | undefined;
+  next: Queued<I> | undefined;
 }

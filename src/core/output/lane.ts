@@ -2,7 +2,7 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import { backoffMs } from '../backoff.js';
 import { asConnectionFault, ConnectionFault, ContentFault } from '../faults.js';
 import type { Timings } from '../timings.js';
-import type { Entry, Job } from './job.js';
+import type { Job, Queued } from './job.js';
 import type { Item, Outcome, Publisher, Receipt } from './publisher.js';
 import type { Slots } from './slots.js';
 
@@ -19,9 +19,9 @@ export interface LaneHost<I extends Item> {
   readonly closing: AbortSignal;
   /** Aborted when the output can wait no longer for a reply. */
   readonly closed: AbortSignal;
-  answered(lane: Lane<I>, entry: Entry<I>, outcome: Receipt | ContentFault): void;
-  /** Without an error, the entry's source has withdrawn it. */
-  givenUp(entry: Entry<I>, error?: Error): void;
+  answered(entry: Queued<I>, outcome: Receipt | ContentFault): void;
+  /** Without an error, the entry's owner has withdrawn it. */
+  givenUp(entry: Queued<I>, error?: Error): void;
   /** After each request. */
   tried(lane: Lane<I>): void;
   /** The lane is empty and has ended: it takes no more entries. */
@@ -33,9 +33,9 @@ export class Lane<I extends Item> {
   /** Set from a failed request until one goes through whole. */
   fault: ConnectionFault | undefined;
   readonly ended: Promise<void>;
-  private head: Entry<I> | undefined;
-  private tail: Entry<I> | undefined;
-  private underWay: Entry<I>[] = [];
+  private head: Queued<I> | undefined;
+  private tail: Queued<I> | undefined;
+  private underWay: Queued<I>[] = [];
   private failures = 0;
   private failingSince = 0;
   /** Halved when a whole request is refused or may be too large, and doubled when one is taken. */
@@ -43,8 +43,6 @@ export class Lane<I extends Item> {
 
   constructor(
     readonly destination: string,
-    /** Under this name a source remembers what was published here. */
-    readonly memoryKey: string,
     private readonly host: LaneHost<I>,
   ) {
     this.ended = this.run();
@@ -54,7 +52,7 @@ export class Lane<I extends Item> {
     return (this.underWay[0] ?? this.head)?.job;
   }
 
-  add(entry: Entry<I>): void {
+  add(entry: Queued<I>): void {
     if (this.tail) this.tail.next = entry;
     else this.head = entry;
     this.tail = entry;
@@ -63,7 +61,7 @@ export class Lane<I extends Item> {
   /** Gives up everything, the request under way included. */
   abandon(error: Error): void {
     this.putBack(this.underWay.splice(0));
-    this.sweep(() => error);
+    this.sweep(error);
   }
 
   private async run(): Promise<void> {
@@ -96,12 +94,12 @@ export class Lane<I extends Item> {
     }
     if (this.host.closed.aborted) return;
 
-    const again: Entry<I>[] = [];
+    const again: Queued<I>[] = [];
     this.underWay.splice(0).forEach((entry, index) => {
       const outcome = outcomes[index];
       if (outcome instanceof ConnectionFault) fault ??= outcome;
       if (outcome === undefined || outcome instanceof ConnectionFault) again.push(entry);
-      else this.host.answered(this, entry, outcome);
+      else this.host.answered(entry, outcome);
     });
     this.putBack(again);
     if (fault && !this.fault) this.failingSince = performance.now();
@@ -136,7 +134,7 @@ export class Lane<I extends Item> {
     return items;
   }
 
-  private putBack(entries: Entry<I>[]): void {
+  private putBack(entries: Queued<I>[]): void {
     for (const entry of entries.reverse()) {
       entry.next = this.head;
       this.head = entry;
@@ -144,7 +142,7 @@ export class Lane<I extends Item> {
     }
   }
 
-  /** Until the next try is due, or the queue has emptied, gives up the messages whose time has run out. */
+  /** Until the next try is due, or the queue has emptied, tells the owners of the messages that are overdue. */
   private async waitOut(fault: ConnectionFault): Promise<void> {
     const { retryMs, timings, closing } = this.host;
     const start = performance.now();
@@ -156,28 +154,31 @@ export class Lane<I extends Item> {
     while (!closing.aborted) {
       const now = performance.now();
       let wait = patientWait;
-      this.sweep(({ job }) => {
-        if (job.tracked && !job.tracked.finished) return undefined;
-        if (now - Math.max(job.arrived, this.failingSince) >= retryMs) return fault;
-        wait = hurriedWait;
-        return undefined;
-      });
+      const overdue = new Set<Job>();
+      for (let entry = this.head; entry; entry = entry.next) {
+        const { job } = entry;
+        if (!job.owner.onOverdue) continue;
+        if (now - Math.max(job.arrived, this.failingSince) >= retryMs) overdue.add(job);
+        else wait = hurriedWait;
+      }
+      for (const { owner } of overdue) owner.onOverdue?.(fault);
+      this.sweep();
       const left = start + wait - now;
       if (!this.head || left <= 0) return;
       await sleep(Math.min(left, sweepMs), undefined, { signal: closing }).catch(() => undefined);
     }
   }
 
-  /** Removes each entry that is withdrawn, or for which `reasonFor` gives an error. */
-  private sweep(reasonFor: (entry: Entry<I>) => Error | undefined): void {
-    const removed: [Entry<I>, Error | undefined][] = [];
+  /** Removes each entry that is withdrawn and, with `reason`, all others too. */
+  private sweep(reason?: Error): void {
+    const removed: [Queued<I>, Error | undefined][] = [];
     let entry = this.head;
     this.head = this.tail = undefined;
     while (entry) {
       const { next } = entry;
       entry.next = undefined;
       const withdrawn = isWithdrawn(entry);
-      const error = withdrawn ? undefined : reasonFor(entry);
+      const error = withdrawn ? undefined : reason;
       if (withdrawn || error) removed.push([entry, error]);
       else this.add(entry);
       entry = next;
@@ -187,6 +188,6 @@ export class Lane<I extends Item> {
   }
 }
 
-function isWithdrawn({ job }: Entry<Item>): boolean {
-  return job.tracked?.live === false;
+function isWithdrawn({ job }: Queued<Item>): boolean {
+  return job.owner.isWithdrawn();
 }

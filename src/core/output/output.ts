@@ -1,10 +1,9 @@
 import { setMaxListeners } from 'node:events';
 import { ConnectionFault, ContentFault, messageOf } from '../faults.js';
-import type { Message } from '../source/feed.js';
+import type { Message } from '../message.js';
 import type { Health } from '../health.js';
 import type { Timings } from '../timings.js';
-import type { Tracked } from '../source/tracked.js';
-import type { Entry, Job, Result } from './job.js';
+import type { Job, Owner, Queued, Result } from './job.js';
 import { Lane, type LaneHost } from './lane.js';
 import type { Item, Publisher, Receipt } from './publisher.js';
 import { queueLimits } from './queue-limits.js';
@@ -15,8 +14,6 @@ const requestsAtOnce = 16;
 const closeGraceMs = 5000;
 
 export interface OutputOptions<I extends Item> {
-  /** Stays the same across deploys. */
-  id: string;
   publisher: Publisher<I>;
   /** The channel or topic of a message, as the publisher spells it. Throws if it has none. */
   destinationOf(msg: Message): string;
@@ -35,8 +32,7 @@ export class Output<I extends Item> {
   private readonly closing = new AbortController();
   private readonly closed = new AbortController();
   private readonly host: LaneHost<I>;
-  private readonly untracked = { events: 0, bytes: 0 };
-  private readonly queued = { events: 0, bytes: 0 };
+  readonly queued = { events: 0, bytes: 0 };
   private total = 0;
   /** Why the newest request failed. It outlives its lane, so that the status stays red until something goes through. */
   private fault: ConnectionFault | undefined;
@@ -53,7 +49,7 @@ export class Output<I extends Item> {
       slots: new Slots(requestsAtOnce),
       closing: this.closing.signal,
       closed: this.closed.signal,
-      answered: (lane, entry, outcome) => this.answered(lane, entry, outcome),
+      answered: (entry, outcome) => this.answered(entry, outcome),
       givenUp: (entry, error) => this.givenUp(entry, error),
       tried: (lane) => this.tried(lane),
       drained: (lane) => this.drained(lane),
@@ -61,13 +57,13 @@ export class Output<I extends Item> {
   }
 
   /** `settle` is called once, perhaps before this returns, and must not throw. */
-  publish(msg: Message, tracked: Tracked | undefined, settle: (result: Result) => void): void {
+  publish(msg: Message, owner: Owner, settle: (result: Result) => void): void {
     const job: Job = {
       outcomes: [],
       list: undefined,
       error: this.closing.signal.aborted ? closedFault() : undefined,
-      withdrawn: tracked?.live === false,
-      tracked: tracked?.finished ? undefined : tracked,
+      withdrawn: owner.isWithdrawn(),
+      owner,
       arrived: performance.now(),
       open: 0,
       settle,
@@ -98,6 +94,21 @@ export class Output<I extends Item> {
     };
   }
 
+  get isFailing(): boolean {
+    return this.failing.size > 0;
+  }
+
+  /** The error for a message that there is no room for. */
+  queueFull(limit: string): ConnectionFault {
+    const cause = this.fault?.message ?? 'Send messages more slowly.';
+    return this.noted(
+      new ConnectionFault(`Not published: the queue is full (${limit}). ${cause}`, {
+        code: 'QUEUE_FULL',
+        pace: 'soon',
+      }),
+    );
+  }
+
   /** Publishes what it can in a few seconds, and fails the rest. */
   async close(): Promise<void> {
     this.closing.abort();
@@ -118,21 +129,19 @@ export class Output<I extends Item> {
 
   /** Queues all of a message's sound events, or throws and queues none. */
   private admit(msg: Message, job: Job): void {
-    const { publisher, id } = this.options;
+    const { publisher } = this.options;
     const destination = this.options.destinationOf(msg);
     const list = publisher.list(msg, destination);
     const items = list ? this.listedItems(list, destination, msg) : [publisher.item(msg, destination)];
     let lane = this.lanes.get(destination);
-    this.requireRoom(job, lane, items);
+    if (!lane && this.lanes.size >= queueLimits.destinations)
+      throw this.queueFull(`at most ${format(queueLimits.destinations)} destinations`);
 
     // A copy, since the flow may change its array while the events wait.
     job.list = list?.slice();
-    const memoryKey = lane?.memoryKey ?? `${id} ${destination}`;
     job.outcomes = items.map((item, index) => {
       if (item instanceof ContentFault) return item;
-      const earlier = job.tracked?.recall(memoryKey, item) as Receipt | undefined;
-      if (earlier) return earlier;
-      if (!lane) this.lanes.set(destination, (lane = new Lane(destination, memoryKey, this.host)));
+      if (!lane) this.lanes.set(destination, (lane = new Lane(destination, this.host)));
       const entry = { job, index, item, next: undefined };
       this.count(entry, 1);
       lane.add(entry);
@@ -160,44 +169,27 @@ export class Output<I extends Item> {
     return items;
   }
 
-  private requireRoom({ tracked }: Job, lane: Lane<I> | undefined, items: readonly (I | ContentFault)[]): void {
-    // A source's window is the bound, unless another branch acknowledges its events while they wait here.
-    if (tracked && !lane?.oldest?.tracked?.finished) return;
-    const load = tracked ? this.queued : this.untracked;
-    const bytes = items.reduce((sum, item) => (item instanceof ContentFault ? sum : sum + item.bytes), load.bytes);
-    if (load.events + items.length > queueLimits.events) throw this.queueFull('events');
-    if (bytes > queueLimits.bytes) throw this.queueFull('bytes');
-    if (!lane && this.lanes.size >= queueLimits.destinations) throw this.queueFull('destinations');
-  }
-
-  private count({ job, item }: Entry<I>, change: 1 | -1): void {
+  private count({ job, item }: Queued<I>, change: 1 | -1): void {
     job.open += change;
     this.queued.events += change;
     this.queued.bytes += change * item.bytes;
-    if (job.tracked) return;
-    this.untracked.events += change;
-    this.untracked.bytes += change * item.bytes;
   }
 
-  private answered(lane: Lane<I>, entry: Entry<I>, outcome: Receipt | ContentFault): void {
+  private answered(entry: Queued<I>, outcome: Receipt | ContentFault): void {
     entry.job.outcomes[entry.index] = outcome;
-    if (outcome instanceof ContentFault) {
-      this.noted(outcome);
-    } else {
-      this.total++;
-      entry.job.tracked?.remember(lane.memoryKey, entry.item, outcome);
-    }
+    if (outcome instanceof ContentFault) this.noted(outcome);
+    else this.total++;
     this.leave(entry);
   }
 
-  private givenUp(entry: Entry<I>, error: Error | undefined): void {
+  private givenUp(entry: Queued<I>, error: Error | undefined): void {
     if (error) entry.job.error = error;
     else entry.job.withdrawn = true;
     this.leave(entry);
     this.options.changed(this.level());
   }
 
-  private leave(entry: Entry<I>): void {
+  private leave(entry: Queued<I>): void {
     this.count(entry, -1);
     if (entry.job.open === 0) entry.job.settle(entry.job);
   }
@@ -231,12 +223,6 @@ export class Output<I extends Item> {
     this.lastError = { message: error.message, time: Date.now() };
     this.options.changed(this.level());
     return error;
-  }
-
-  private queueFull(limit: keyof typeof queueLimits): ConnectionFault {
-    const cause = this.fault?.message ?? 'Send messages more slowly.';
-    const message = `Not published: the queue is full (at most ${format(queueLimits[limit])} ${limit}). ${cause}`;
-    return new ConnectionFault(message, { code: 'QUEUE_FULL', pace: 'soon' });
   }
 }
 

@@ -1,10 +1,9 @@
 /** What a service must provide to be published to. The output core does everything else. */
 import type { ConnectionFault, ContentFault } from '../faults.js';
-import type { Message } from '../source/feed.js';
-import type { Publishable } from '../source/tracked.js';
+import type { Message } from '../message.js';
 
 /** One event, copied out of its message on arrival. The same object comes back on each retry, so it can keep an id. */
-export interface Item extends Publishable {
+export interface Item {
   /** What it adds to a request, and counts for in the queue. */
   readonly bytes: number;
 }

@@ -18,5 +18,5 @@ export function queueLimitsFor(heapBytes: number): QueueLimits {
   };
 }
 
-/** These bound the messages that no source tracks, and any one message's list. A source's window bounds the rest. */
+/** These bound any one message's list, and what an outbox has in memory. A source's window bounds the rest. */
 export const queueLimits = queueLimitsFor(getHeapStatistics().heap_size_limit);

@@ -1,66 +1,91 @@
-import type { Courier, Failure } from './courier.js';
-import { type ConnectionFault, SettingError } from '../faults.js';
-import type { Feed, Notice, Position, Sink, StreamName } from './feed.js';
-import type { Health } from '../health.js';
-import type { PositionStore } from './position-store.js';
-import { RoomWatch } from './room-watch.js';
-import { StallWatch } from './stall.js';
-import { Supervisor } from './supervisor.js';
-import { Tenure } from './tenure.js';
+import type { Consumer } from '../../store/consumer.js';
+import type { ConsumerName } from '../../store/consumers.js';
+import type { OpenOptions, Store } from '../../store/store.js';
+import { asConnectionFault, SettingError, type ConnectionFault } from '../faults.js';
+import { connecting, type Condition, type Health } from '../health.js';
+import type { Checkpoint } from '../position.js';
+import { Supervisor } from '../supervisor.js';
 import type { Timings } from '../timings.js';
+import { Attempt, type Reply } from './attempt.js';
+import type { Notice } from './feed.js';
+import { Journal } from './journal.js';
+import type { Reader, Rereading, SourceEvent } from './reader.js';
+import type { Sender } from './sender.js';
+import { oldestInFlow, StallWatch } from './stall.js';
 import { Window } from './window.js';
 
-export interface SourceOptions<P extends Position> {
+export interface SourceOptions<C extends Checkpoint> extends Pick<OpenOptions, 'keepMs' | 'mode' | 'adopts'> {
   nodeId: string;
-  feed: Feed<P>;
-  /** Without one, no position is kept. */
-  store: PositionStore | undefined;
-  courier: Courier;
+  reader: Reader<C>;
+  store: Store;
+  sender: Sender;
   maxInFlight: number;
   /** How long the service keeps an event. */
-  retentionMs: number | undefined;
+  retentionMs?: number | undefined;
+  /** What to show while someone else holds the source's place. */
+  standby?: Condition;
   timings: Timings;
-  nodeExists: (nodeId: string) => boolean;
   onNotice(notice: Notice): void;
   /** A fault of the connection that users should hear of. Repeats are left out. */
   onFault(fault: ConnectionFault): void;
-  /** `level` is given when the change may end a green status. */
-  onHealth(level?: Health['level']): void;
+  /** The store has no place for the source, so it follows its start setting. */
+  onFreshStart?(): void;
+  onChange(): void;
 }
 
-type Condition = Pick<Health, 'level' | 'state' | 'detail'>;
+/** What a source has while it holds its lease. */
+export interface Session {
+  readonly name: ConsumerName;
+  readonly consumer: Consumer;
+  readonly journal: Journal;
+  readonly window: Window;
+  readonly ended: AbortController;
+  /** Its first checkpoint is saved, so a crash loses nothing. */
+  established: boolean;
+}
 
-const connecting: Condition = { level: 'waiting', state: 'connecting' };
-
-/** Runs one feed: keeps it connected, passes its events through the window, and saves its position. */
-export class Source<P extends Position> {
-  private window: Window<P>;
-  private tenure: Tenure | undefined;
+/** Runs one reader: holds the lease on its place, and passes its events through the window. */
+export class Source<C extends Checkpoint = Checkpoint> {
+  private session: Session | undefined;
   private readonly supervisor: Supervisor;
-  private readonly roomWatch: RoomWatch;
-  private readonly stall: StallWatch<P>;
-
-  private link = connecting;
+  private readonly stall: StallWatch;
+  private onStandby = false;
   private paused = false;
-  private cannotSave = false;
+  private halted = false;
+  private isClosing = false;
   private finishedEarlier = 0;
   private lastError: Health['lastError'];
-  private reportedFault: string | undefined;
 
-  constructor(private readonly options: SourceOptions<P>) {
-    const { timings } = options;
-    this.window = this.openWindow(undefined);
-    this.roomWatch = new RoomWatch(() => this.window, timings.retryFirstMs);
+  constructor(private readonly options: SourceOptions<C>) {
+    const { timings, sender } = options;
     this.stall = new StallWatch(
-      () => (this.paused ? undefined : this.window),
-      options,
+      () => (this.paused ? undefined : this.session?.window),
+      sender,
+      timings,
       () => this.showStall(),
     );
     this.supervisor = new Supervisor({
       timings,
-      connect: (signal, worked) => this.connect(signal, worked),
-      onFault: (fault, failures) => this.showFault(fault, failures),
+      connect: (signal) => this.read(signal),
+      onFault: (fault) => this.report(fault),
+      onChange: () => options.onChange(),
     });
+    options.store.pruner.on('change', this.onRoomChanged);
+  }
+
+  /** Whether `offer` may be called. */
+  get takesEvents(): boolean {
+    return this.session?.window.takesEvents ?? false;
+  }
+
+  offer(event: SourceEvent, reply: Reply): void {
+    this.requireSession().window.offer(event, reply);
+  }
+
+  /** Throws a SettingError while the source does not hold its place. */
+  requireSession(): Session {
+    if (this.session && !this.session.ended.signal.aborted) return this.session;
+    throw new SettingError(`That cannot be done while the source shows "${this.condition().state}".`);
   }
 
   pause(): void {
@@ -72,224 +97,241 @@ export class Source<P extends Position> {
   resume(): void {
     this.paused = false;
     this.applyHold();
-    if (this.link.level === 'failing') this.supervisor.interrupt();
+    this.session?.window.flowChanged();
+    this.session?.journal.retryNow();
+    if (this.supervisor.failing) this.supervisor.interrupt();
   }
 
-  /** Gives up the event that holds the position back. The notice carries it, so that a flow can keep it. */
-  skip(): void {
-    const entry = this.window.obstacle();
-    if (!entry) throw new SettingError('There is no unfinished event to skip.');
-    const reason = entry.failure ? ` It had failed: ${entry.failure.message}` : '';
-    const replayId = entry.event.position()?.replayId;
-    this.window.skip(entry);
+  /** Gives up an event that has failed or stalled: the one with this id if it still has, or else the oldest. */
+  async skip(id?: number): Promise<void> {
+    const { window, consumer } = this.requireSession();
+    const oldest = this.obstacle();
+    if (id === undefined && oldest === undefined)
+      throw new SettingError('No event has failed or stalled, so none is skipped.');
+    const wanted = id ?? oldest!.id;
+    let attempt = [...window.saver.attempts()].find((candidate) => candidate.id === wanted);
+    if (!attempt && window.backlog.isParked(wanted)) {
+      await window.saver.flush();
+      attempt = (await consumer.load([wanted])).attempts.map((row) => Attempt.from(row))[0];
+    }
+    if (!attempt || !(attempt.failure || wanted === oldest?.id)) return;
+    const message = `Skipped ${describe(attempt)} on request.${attempt.failure ? ` It had failed: ${attempt.failure.message}` : ''}`;
+    window.skip(attempt.stored ? wanted : attempt);
     this.options.onNotice({
       type: 'position',
-      message: `Skipped ${replayId === undefined ? 'one event' : `event ${replayId}`} on request.${reason}`,
+      message,
       warning: true,
-      details: { skipped: entry.event.message(true) },
+      details: { skipped: structuredClone(attempt.event.message) },
     });
+    await window.saver.flush();
   }
 
-  /** Drops what is in flight and starts again from `position`, or else from the node's start setting. */
-  async rewind(position: P | undefined): Promise<void> {
-    const tenure = this.requireTenure();
-    this.replaceWindow(position);
-    tenure.saveSoon(position);
+  /** Goes on from another place. What is in the window is skipped; what is parked or unconfirmed stays so. */
+  async rewind(checkpoint: C): Promise<void> {
+    const { window } = this.requireSession();
+    for (const attempt of [...window.saver.attempts()]) {
+      if (attempt.state !== 'parked' && attempt.state !== 'unconfirmed') window.skip(attempt);
+    }
+    for (const id of window.backlog.ready.splice(0)) window.skip(id);
+    await this.amend(() => checkpoint);
+  }
+
+  /** Keeps the window, and reads on from an amended checkpoint. */
+  async amend(change: (received: C | undefined) => C): Promise<void> {
+    const { window } = this.requireSession();
+    window.moveTo(change(window.received as C | undefined));
     this.supervisor.interrupt();
-    await tenure.flush();
+    await window.saver.flush();
   }
 
-  /** Keeps the window, and reconnects from an amended position. */
-  reconnect(amend: (received: P | undefined) => P): void {
-    this.requireTenure();
-    this.window.advance(amend(this.window.backlog.received));
-    this.supervisor.interrupt();
+  reread(
+    request: Rereading,
+    { journal, ended }: Pick<Session, 'journal' | 'ended'> = this.requireSession(),
+  ): Promise<SourceEvent[]> {
+    return this.options.reader.reread(request, journal, ended.signal);
   }
 
-  /** Called when the courier's `blocked` may have changed; `redeployed` when that is because flows have started. */
-  flowChanged(redeployed: boolean): void {
-    if (redeployed) this.window.flowChanged();
-    this.options.onHealth(this.condition().level);
+  /** Called when the flows have been deployed. */
+  flowChanged(): void {
+    this.session?.window.flowChanged();
+    this.options.onChange();
+  }
+
+  condition(): Condition {
+    const { session, supervisor, options } = this;
+    if (supervisor.failing) return supervisor.failing;
+    if (!session) return this.onStandby ? (options.standby ?? { level: 'idle', state: 'standby' }) : connecting;
+    const link = options.reader.condition(session.journal);
+    const { load, backlog } = session.window;
+    const failure = load.failing.values().next().value?.failure;
+    const full = options.store.pruner.refusal(session.consumer.id);
+    if (link.level === 'failing') return link;
+    if (full) return { level: 'failing', state: 'journal full', detail: full };
+    if (this.paused) return { level: 'idle', state: 'paused' };
+    if (options.sender.blocked() === 'not wired') return { level: 'waiting', state: 'not wired' };
+    if (failure) return { level: 'failing', state: 'retrying', detail: failure.message };
+    if (load.refused) return { level: 'failing', state: 'refusing', detail: load.refused.message };
+    if (this.stall.reason) return { level: 'waiting', state: 'stalled', detail: this.stall.reason };
+    if (!session.established) return connecting;
+    if (backlog.parkedCount > 0)
+      return { level: 'waiting', state: `${backlog.parkedCount} parked`, detail: load.lastFailure?.message };
+    const silence = load.counts.unconfirmed > 0 ? options.sender.silence() : undefined;
+    return silence ? { level: 'waiting', state: 'unconfirmed', detail: silence } : link;
   }
 
   health(): Health {
-    const { backlog, inFlight, finished } = this.window;
+    const { session, lastError, paused } = this;
+    const common = { ...this.condition(), total: this.finishedEarlier, inFlight: 0, lagMs: 0, lastError, paused };
+    if (!session) return common;
+    const { window, journal } = session;
+    const { load, backlog, saver, received } = window;
+    const stream = journal.streamOf(received?.stream);
+    const [stored, oldest] = [backlog.counts, oldestInFlow(window)?.event ?? window.nextEvent];
     const { retentionMs } = this.options;
-    const position = backlog.safePosition;
-    const oldest = backlog.oldest;
+    const place = stream?.state.position ?? saver.saved?.position;
     return {
-      ...this.condition(),
-      total: this.finishedEarlier + finished,
-      inFlight,
-      lagMs: oldest ? Math.max(0, Date.now() - (oldest.event.position()?.time ?? oldest.receivedAt)) : 0,
-      lastError: this.lastError,
-      paused: this.paused,
-      position,
-      positionExpiresAt: position && retentionMs !== undefined ? position.time + retentionMs : undefined,
+      ...common,
+      total: this.finishedEarlier + load.total,
+      inFlight: load.size,
+      counts: {
+        waiting: load.counts.waiting + stored.waiting + Math.max(0, (stream?.state.head ?? 0) - (received?.seq ?? 0)),
+        retrying: load.failing.size,
+        parked: stored.parked,
+        unconfirmed: load.counts.unconfirmed + stored.unconfirmed,
+      },
+      lagMs: oldest ? Math.max(0, Date.now() - oldest.time) : 0,
+      lastError: (load.lastFailure?.time ?? 0) > (lastError?.time ?? 0) ? load.lastFailure : lastError,
+      position: saver.saved?.position,
+      positionExpiresAt: place && retentionMs !== undefined ? place.time + retentionMs : undefined,
+      obstacle: this.obstacle(),
     };
   }
 
-  async close(): Promise<void> {
+  /** `removed` says that the node was deleted or disabled. */
+  async close(removed: boolean): Promise<void> {
+    this.isClosing = true;
     this.stall.stop();
-    this.window.close();
-    this.tenure?.saveSoon(this.window.backlog.safePosition);
-    // The position must not wait for a slow goodbye. If this write fails, the one that follows reports it.
-    await Promise.all([this.tenure?.flush().catch(() => undefined), this.supervisor.stop()]);
-    await this.endTenure();
+    this.options.store.pruner.off('change', this.onRoomChanged);
+    this.session?.window.hold(true);
+    await this.supervisor.stop();
+    await this.endSession(removed);
   }
 
-  private condition(): Condition {
-    const failure = this.window.failure;
-    if (this.link.level === 'failing') return this.link;
-    if (this.paused) return { level: 'idle', state: 'paused' };
-    if (this.options.courier.blocked() === 'not wired') return { level: 'waiting', state: 'not wired' };
-    if (failure) return { level: 'failing', state: 'retrying', detail: failure.message };
-    if (this.stall.reason) return { level: 'waiting', state: 'stalled', detail: this.stall.reason };
-    return this.link;
+  private obstacle(): Health['obstacle'] {
+    const window = this.session?.window;
+    if (!window) return undefined;
+    const attempt = window.load.failing.values().next().value ?? (this.stall.reason ? oldestInFlow(window) : undefined);
+    if (attempt) return { id: attempt.id, description: describe(attempt) };
+    const id = window.backlog.oldestParked;
+    return id === undefined ? undefined : { id, description: 'the oldest parked event' };
   }
 
-  private setLink(link: Condition): void {
-    this.link = link;
-    this.options.onHealth(link.level);
-  }
-
-  private async connect(signal: AbortSignal, worked: () => void): Promise<void> {
-    if (this.link.level !== 'failing') this.setLink(connecting);
-    await this.ensureTenure(await this.options.feed.identify(signal), signal);
-    await this.tenure?.flush();
-    this.cannotSave = false;
+  private async read(signal: AbortSignal): Promise<void> {
+    const { reader, nodeId } = this.options;
+    if (this.session?.ended.signal.aborted) await this.endSession();
+    const name = { nodeId, ...(await reader.identify(signal)) };
+    if (this.session && JSON.stringify(name) !== JSON.stringify(this.session.name)) await this.endSession();
+    const session = this.session ?? (await this.openSession(name, signal));
+    const { window, journal } = session;
+    await window.saver.flush();
+    this.halted = false;
     this.applyHold();
-    // The first subscription goes ahead regardless: it fixes the place from which nothing may be lost.
-    if (this.window.backlog.received && this.window.room() === 0) {
-      this.setLink({ level: 'waiting', state: 'waiting', detail: 'for the flow to catch up' });
-      await this.roomWatch.wait(signal);
-      this.setLink(connecting);
+    for await (const batch of reader.read(window.received as C | undefined, journal, signal)) {
+      this.supervisor.recovered();
+      if (batch.events.length > 0) this.supervisor.worked();
+      await window.take(batch, signal);
+      signal.throwIfAborted();
+      if (session.established) continue;
+      await window.saver.flush();
+      session.established = true;
+      this.options.onChange();
     }
+  }
+
+  private async openSession(name: ConsumerName, signal: AbortSignal): Promise<Session> {
+    const { store, keepMs, mode, adopts, sender, timings, maxInFlight } = this.options;
+    const onChange = (): void => this.options.onChange();
+    const onStandby = (): void => {
+      this.onStandby = true;
+      this.supervisor.recovered();
+      sender.forgetUnadopted();
+      onChange();
+    };
+    const consumer = await store
+      .open(name, { signal, keepMs, mode, adopts, onStandby })
+      .finally(() => (this.onStandby = false));
+    const ended = new AbortController();
+    // Another instance may be delivering these events by now, and ours must not land after its newer ones.
+    const onLost = (fault: ConnectionFault): void => {
+      if (ended.signal.aborted) return;
+      ended.abort();
+      void window.close(false);
+      this.halt(fault);
+    };
+    const onNotice = (notice: Notice): void => this.options.onNotice(notice);
+    const journal = new Journal(store, keepMs, { onChange, onLost, onNotice, onFault: (fault) => this.report(fault) });
+    const window: Window = new Window({
+      ...{ maxInFlight, consumer, sender, timings, onChange },
+      isDurable: store.engine.durable,
+      refusal: () => store.pruner.refusal(consumer.id),
+      flushJournal: () => journal.flush(),
+      reread: (request) => this.reread(request, { journal, ended }),
+      onFault: (fault) => this.halt(fault),
+    });
+    const session = (this.session = { name, consumer, journal, window, ended, established: false });
+    consumer.lease.lost.addEventListener('abort', () => onLost(asConnectionFault(consumer.lease.lost.reason)));
+    await window.restore().catch((error: unknown) => onLost(asConnectionFault(error)));
     signal.throwIfAborted();
-
-    let steady: NodeJS.Timeout | undefined;
-    const proven = (): void => {
-      this.reportedFault = undefined;
-      worked();
-    };
-    const onSubscribed = (): void => {
-      steady ??= setTimeout(proven, 20 * this.options.timings.retryFirstMs);
-    };
-    try {
-      await this.options.feed.run(this.window.backlog.received, this.sinkFor(signal, onSubscribed, proven), signal);
-    } finally {
-      clearTimeout(steady);
-      if (this.link.level === 'ok') this.setLink(connecting);
-    }
+    if (consumer.notice) onNotice({ type: 'position', message: consumer.notice, warning: true });
+    else if (!consumer.checkpoint) this.options.onFreshStart?.();
+    if (mode === 'perInstance')
+      void store.consumers.watchAbandoned(consumer, name, ended.signal, (id) => window.restore(id));
+    return session;
   }
 
-  private sinkFor(signal: AbortSignal, onSubscribed: () => void, onEvents: () => void): Sink<P> {
-    const whileConnected =
-      <A>(act: (argument: A) => void) =>
-      (argument: A): void => {
-        if (!signal.aborted) act(argument);
-      };
-    return {
-      subscribed: whileConnected((label) => {
-        onSubscribed();
-        this.setLink({ level: 'ok', state: 'subscribed', detail: label });
-      }),
-      waiting: whileConnected((reason) => this.setLink({ level: 'waiting', state: 'waiting', detail: reason })),
-      push: whileConnected((events) => {
-        if (events.length > 0) onEvents();
-        this.window.push(events);
-      }),
-      advance: whileConnected((position) => this.window.advance(position)),
-      notice: whileConnected((notice) => this.options.onNotice(notice)),
-      flush: async () => this.tenure?.flush(),
-      room: () => (signal.aborted ? 0 : this.window.room()),
-      waitForRoom: (waitSignal) => this.roomWatch.wait(waitSignal),
-    };
-  }
-
-  private async ensureTenure(name: StreamName, signal: AbortSignal): Promise<void> {
-    const { store, nodeId, nodeExists, timings } = this.options;
-    if (!store || this.tenure?.covers(name)) return;
-    this.window.close();
-    await this.endTenure();
-
-    const onStandby = (): void => this.setLink({ level: 'idle', state: 'standby' });
-    const claim = await store.claim({ ...name, nodeId }, { signal, nodeExists, onStandby });
-    if (signal.aborted || claim.lost.aborted) {
-      await claim.release();
-      throw signal.aborted ? signal.reason : claim.lost.reason;
-    }
-    this.replaceWindow(claim.position as P | undefined);
-    this.tenure = new Tenure(name, claim, { saveMs: timings.saveMs, onCannotSave: (fault) => this.halt(fault) });
-    if (this.link.state === 'standby') this.setLink(connecting);
-    if (claim.adopted) this.options.onNotice({ type: 'position', message: claim.adopted, warning: true });
+  private async endSession(removed = false): Promise<void> {
+    const { session } = this;
+    if (!session) return;
+    const { window, journal, consumer, ended } = session;
+    const isClean = !ended.signal.aborted && !consumer.lease.lapsed;
+    ended.abort();
+    await window.close(isClean).catch((error: unknown) => this.options.onFault(asConnectionFault(error)));
+    this.session = undefined;
+    this.finishedEarlier += window.load.total;
+    this.stall.reason = undefined;
+    await journal.keepOnly();
+    await consumer.release(removed);
   }
 
   private halt(fault: ConnectionFault): void {
-    // Another instance may be delivering these events by now, and ours must not land after its newer ones.
-    if (this.tenure?.lost) this.window.close();
-    this.cannotSave = true;
+    this.halted = true;
     this.applyHold();
     this.supervisor.interrupt(fault);
   }
 
-  private async endTenure(): Promise<void> {
-    const { tenure } = this;
-    this.tenure = undefined;
-    const fault = await tenure?.end();
-    if (fault) this.options.onFault(fault);
-  }
-
-  private requireTenure(): Tenure {
-    if (this.tenure && !this.tenure.lost) return this.tenure;
-    throw new SettingError(`The position cannot be changed while the source shows "${this.link.state}".`);
-  }
-
-  private openWindow(start: P | undefined): Window<P> {
-    const { maxInFlight, courier, timings } = this.options;
-    const window: Window<P> = new Window(start, {
-      maxInFlight,
-      courier,
-      timings,
-      maySend: () => !this.tenure?.lapsed,
-      onChange: () => {
-        this.tenure?.saveSoon(window.backlog.safePosition);
-        this.roomWatch.check();
-        this.options.onHealth(window.failure && 'failing');
-      },
-      onFailure: ({ message }: Failure) => {
-        this.lastError = { message, time: Date.now() };
-      },
-    });
-    return window;
-  }
-
-  private replaceWindow(start: P | undefined): void {
-    this.window.close();
-    this.finishedEarlier += this.window.finished;
-    this.window = this.openWindow(start);
-    this.stall.reason = undefined;
-    this.applyHold();
-  }
-
   private applyHold(): void {
-    this.window.hold(this.paused || this.cannotSave);
-    this.options.onHealth(this.condition().level);
+    this.session?.window.hold(this.paused || this.halted);
+    this.options.onChange();
   }
 
-  private showFault(fault: ConnectionFault, failures: number): void {
-    if (fault.pace === 'now' && failures === 1) return this.setLink(connecting);
+  private readonly onRoomChanged = (): void => this.session?.window.schedule();
+
+  private report(fault: ConnectionFault): void {
+    if (this.isClosing) return;
     this.lastError = { message: fault.message, time: Date.now() };
-    this.setLink({ level: 'failing', state: fault.pace === 'never' ? 'stopped' : 'retrying', detail: fault.message });
-    const kind = `${fault.code} ${fault.pace}`;
-    if (kind === this.reportedFault) return;
-    this.reportedFault = kind;
     this.options.onFault(fault);
   }
 
   private showStall(): void {
-    const stall = this.stall.reason;
-    if (stall) this.options.onNotice({ type: 'stalled', message: `No event is finishing. ${stall}`, warning: true });
-    this.options.onHealth(this.condition().level);
+    const { reason } = this.stall;
+    if (reason) this.options.onNotice({ type: 'stalled', message: `No event is finishing. ${reason}`, warning: true });
+    this.session?.window.schedule();
+    this.options.onChange();
   }
+}
+
+function describe({ event: { message, key } }: Attempt): string {
+  const { replayId, messageId } = (message?.salesforce ?? message?.boomi ?? {}) as Record<string, string | undefined>;
+  const id = replayId ?? messageId;
+  return `${id === undefined ? 'one event' : `event ${id}`}${key === undefined ? '' : ` of ${key}`}`;
 }

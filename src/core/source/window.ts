@@ -1,288 +1,469 @@
-import { Backlog } from './backlog.js';
-import type { Courier, Failure, Phase } from './courier.js';
-import { Entry, type EntryOwner, type EntryState } from './entry.js';
-import { messageOf } from '../faults.js';
-import type { Position, SourceEvent } from './feed.js';
-import { Resender } from './resender.js';
+import type { Consumer } from '../../store/consumer.js';
+import { asConnectionFault, type ConnectionFault } from '../faults.js';
+import type { Checkpoint } from '../position.js';
 import type { Timings } from '../timings.js';
-
-const leastBytes = 12_000_000;
-const bytesPerPlace = 4000;
+import { Attempt, type Failure, type Reply, type State } from './attempt.js';
+import { Backlog } from '../backlog.js';
+import { Load } from './load.js';
+import type { Batch, Rereading, SourceEvent } from './reader.js';
+import { RecordOrder, type Repair } from './record-order.js';
+import { eventsToFollow } from './repairs.js';
+import { Saver } from './saver.js';
+import type { Progress, Sender } from './sender.js';
 
 export interface WindowOptions {
   maxInFlight: number;
-  courier: Courier;
+  consumer: Consumer;
+  sender: Sender;
   timings: Timings;
-  /** Asked before sending. It is for a right that can end without a call, so it must not turn true again. */
-  maySend(): boolean;
-  /** After each round of changes: the position, the room or the counts may be new. */
+  /** Whether the store outlives the process. */
+  isDurable: boolean;
+  /** Why the store takes no more rows of this source, if so. */
+  refusal(): string | undefined;
+  /** Resolves when the journal holds every event that was taken. */
+  flushJournal(): Promise<void>;
+  reread(request: Rereading): Promise<SourceEvent[]>;
   onChange(): void;
-  onFailure(failure: Failure): void;
+  /** The store or the reader has failed. The window stands still until `hold(false)`. */
+  onFault(fault: ConnectionFault): void;
 }
 
-/** Sends events into the flow in channel order, as many as fit, and sends each again until it is through. */
-export class Window<P extends Position> implements EntryOwner<P> {
-  readonly backlog: Backlog<P>;
-  finished = 0;
-  /** When the front of the window last moved. */
-  movedAt = Date.now();
+const idsPerLoad = 200;
 
-  private readonly resender: Resender<P>;
-  private readonly mostBytes: number;
-  private sequence = 0;
-  /** Events that left the window and have come back to life. */
-  private openOutside = 0;
-  /** Events that have failed and are not through yet. */
-  private readonly troubled = new Set<Entry<P>>();
-  private held = false;
+/** Sends a source's events into the flow in order, as many as fit, and keeps each until it has an outcome. */
+export class Window implements Progress {
+  readonly consumerId: string;
+  readonly maxInFlight: number;
+  readonly load: Load;
+  readonly saver: Saver;
+  readonly backlog = new Backlog(() => this.schedule());
+  private readonly records = new RecordOrder();
+  private readonly sender: Sender;
+  /** The batch that is being taken, or was taken last, and the index of its next event. */
+  private batch: Batch;
+  private index = 0;
+  private onTaken: (() => void) | undefined;
+  private repairs: Repair[] = [];
+  /** A load from the store, or a search of the journal, is under way. */
+  private busy = false;
+  private restoring = true;
+  private held = true;
   private closed = false;
   private scheduled = false;
 
-  constructor(
-    start: P | undefined,
-    private readonly options: WindowOptions,
-  ) {
-    this.mostBytes = Math.max(leastBytes, options.maxInFlight * bytesPerPlace);
-    this.backlog = new Backlog(start, 2 * this.mostBytes);
-    this.resender = new Resender(options.timings, () => this.schedule());
+  constructor(private readonly options: WindowOptions) {
+    const { consumer, sender, timings } = options;
+    this.consumerId = consumer.id;
+    this.maxInFlight = options.maxInFlight;
+    this.sender = sender;
+    this.load = new Load(options.maxInFlight);
+    this.batch = { events: [], checkpoint: () => consumer.checkpoint };
+    this.saver = new Saver({
+      consumer,
+      saveMs: timings.saveMs,
+      rowOf: (attempt) => {
+        const due = attempt.state === 'unconfirmed' ? attempt.unconfirmedUntil : this.backlog.dueOf(attempt.id);
+        const inFlow = attempt.tracking !== undefined;
+        const holderId = inFlow ? sender.holderOf(attempt)?.nodeId : undefined;
+        return attempt.toRow(inFlow ? sender.flowOf(attempt) : attempt.flow, holderId, due);
+      },
+      received: () => this.received,
+      durable: () => options.flushJournal(),
+      onSaved: () => this.schedule(),
+      onFault: (fault) => this.halt(fault),
+    });
+    sender.open(this);
   }
 
-  get inFlight(): number {
-    return this.backlog.admitted + this.openOutside;
+  /** The checkpoint after every event that has been taken. */
+  get received(): Checkpoint | undefined {
+    return this.batch.checkpoint(this.index);
   }
 
-  get failure(): Failure | undefined {
-    return this.troubled.values().next().value?.failure;
+  get nextEvent(): SourceEvent | undefined {
+    return this.onTaken && this.batch.events[this.index];
   }
 
-  get full(): boolean {
-    return this.inFlight >= this.options.maxInFlight || this.overBytes(this.backlog.admittedBytes);
+  get isOpen(): boolean {
+    return !this.held && !this.closed && !this.options.consumer.lease.lapsed && !this.sender.blocked();
   }
 
-  get atMostHalfFull(): boolean {
-    const { waiting, waitingBytes, admittedBytes } = this.backlog;
+  get takesEvents(): boolean {
     return (
-      2 * (this.inFlight + waiting) <= this.options.maxInFlight && 2 * (waitingBytes + admittedBytes) <= this.mostBytes
+      this.isOpen && this.load.hasRoom && !this.saver.isBehind && !this.sender.overload() && !this.options.refusal()
     );
   }
 
-  room(): number {
-    const { waiting, waitingBytes, admitted, admittedBytes } = this.backlog;
-    const bytes = waitingBytes + admittedBytes;
-    if (!this.open || this.overBytes(bytes)) return 0;
-    const byCount = this.options.maxInFlight - this.inFlight - waiting;
-    const byBytes = bytes === 0 ? Infinity : Math.ceil(((this.mostBytes - bytes) * (waiting + admitted)) / bytes);
-    return Math.max(0, Math.min(byCount, Math.max(1, byBytes)));
+  /** Takes note of the attempts that the store has, after `afterId`. */
+  async restore(afterId?: number): Promise<void> {
+    for await (const page of this.options.consumer.summaries(afterId)) {
+      for (const row of page)
+        if (row.outcome !== 'unconfirmed' || (row.due ?? 0) > Date.now()) this.backlog.restore(row);
+    }
+    this.schedule();
   }
 
-  push(events: readonly SourceEvent<P>[]): void {
-    const now = Date.now();
-    if (this.inFlight === 0) this.movedAt = now;
-    this.backlog.append(events.map((event) => this.enter(event, now)));
-    this.sendWhatFits();
+  /** Resolves when every event of the batch has been taken, or on abort. */
+  take(batch: Batch, signal: AbortSignal): Promise<void> {
+    return new Promise((resolve) => {
+      if (signal.aborted) return resolve();
+      const end = (): void => {
+        signal.removeEventListener('abort', end);
+        this.onTaken = undefined;
+        resolve();
+      };
+      signal.addEventListener('abort', end);
+      Object.assign(this, { batch, index: 0, onTaken: end });
+      this.saver.saveSoon();
+      this.pump();
+    });
+  }
+
+  /** Moves the checkpoint. The reader must be restarted, since the rest of its batch is dropped. */
+  moveTo(checkpoint: Checkpoint): void {
+    Object.assign(this, { batch: { events: [], checkpoint: () => checkpoint }, index: 0 });
+    this.saver.saveSoon();
+  }
+
+  /** Takes an event whose sender waits for the outcome. */
+  offer(event: SourceEvent, reply: Reply): void {
+    const attempt = this.newAttempt(event);
+    attempt.reply = reply;
+    reply.abandoned.addEventListener('abort', () => attempt.reply && this.giveBack(attempt, 'The caller hung up.'));
+    this.admit(attempt);
     this.options.onChange();
   }
 
-  advance(position: P): void {
-    this.backlog.advance(position);
-    this.options.onChange();
+  /** Sends events once more, before any new one. The later events of their records follow. */
+  sendAgain(events: readonly SourceEvent[]): void {
+    for (const event of events) {
+      const attempt = this.repeatOf(event);
+      this.saver.forget(attempt);
+      this.backlog.restore({ id: attempt.id, key: event.key, outcome: 'waiting', received: event.time });
+    }
+    this.schedule();
   }
 
   /** While held, nothing is sent. What is under way can still finish. */
   hold(held: boolean): void {
-    if (this.held && !held) this.movedAt = Date.now();
+    const opens = this.held && !held;
     this.held = held;
-    this.schedule();
+    if (opens) this.flowChanged();
   }
 
+  /** Whatever has failed is worth another try now. */
   flowChanged(): void {
-    for (const entry of this.backlog.held()) entry.excuse();
-    this.resender.releaseAll();
+    this.load.movedAt = Date.now();
+    this.sender.retry();
     this.schedule();
   }
 
-  /** The event that holds the position back: the oldest failed one, or else the oldest unfinished. */
-  obstacle(): Entry<P> | undefined {
-    let oldest: Entry<P> | undefined;
-    for (const entry of this.backlog.held()) {
-      if (entry.failure) return entry;
-      if (entry.state !== 'finished' && entry.state !== 'lingering') oldest ??= entry;
+  retry(ids: readonly number[]): void {
+    this.backlog.retry(ids);
+    for (const id of ids) {
+      const attempt = this.saver.stored.get(id);
+      if (attempt?.tracking && attempt.state !== 'parked') this.sender.retry(attempt);
     }
-    return oldest;
   }
 
-  skip(entry: Entry<P>): void {
-    entry.event.reply?.settle(new Error('The message was skipped.'));
-    this.giveUp(entry);
+  /** Gives an attempt up, and keeps it in the store. Takes the id of one that is not in memory. */
+  skip(which: Attempt | number): void {
+    const attempt = typeof which === 'number' ? this.saver.stored.get(which) : which;
+    if (attempt?.reply) return this.giveBack(attempt, 'The message was skipped.');
+    if (attempt) return this.moved(attempt, 'skipped');
+    this.saver.plan(which as number, 'skip');
+    this.backlog.release(which as number);
+    this.schedule();
   }
 
-  /** What is unfinished stays behind the position, and so comes again. */
-  close(): void {
-    this.retire();
+  /** With `clean`, every unfinished attempt is stored first, so that only those come again. */
+  async close(clean: boolean): Promise<void> {
     this.closed = true;
-    this.resender.stop();
-    const unanswered = (entry: Entry<P>): void => {
-      entry.abandon();
-      if (entry.state !== 'finished')
-        entry.event.reply?.settle(new Error('The node stopped before the flow had finished.'));
-    };
-    for (const entry of this.backlog.held()) unanswered(entry);
-    for (let entry = this.backlog.nextWaiting; entry; entry = entry.next) unanswered(entry);
-  }
-
-  moved(entry: Entry<P>, phase: Phase): void {
-    this.setState(entry, phase);
-    if (entry.again) return this.endIfIdle(entry);
-    if (phase === 'working') return;
-    this.resender.wake(entry.later);
-    if (phase === 'collecting') this.resender.collecting(entry);
-    if (phase === 'lingering') this.clearFailure(entry);
-    this.schedule();
-  }
-
-  setBack(entry: Entry<P>, failure: Failure | undefined, stoppedAt?: string): void {
-    if (failure) this.options.onFailure(failure);
-    if (entry.event.reply) {
-      entry.event.reply.settle(new Error(failure?.message ?? 'The flow was not ready for the message.'));
-      return this.giveUp(entry);
-    }
-    entry.stopped(failure, stoppedAt);
-    if (failure) this.troubled.add(entry);
-    this.overtaken(entry);
-    this.endIfIdle(entry);
-    this.schedule();
-  }
-
-  /** The newest state of a record must be written last, so whatever went after this event follows it once more. */
-  overtaken(entry: Entry<P>): void {
-    entry.newestPast?.clear();
-    for (let later = entry.later; later && later.state !== 'owed' && !later.again; later = later.later) {
-      if (later.state === 'finished') {
-        this.finished--;
-        this.setState(later, 'owed');
-      } else {
-        later.again = true;
-        this.endIfIdle(later);
+    this.backlog.stop();
+    try {
+      if (clean) await this.sender.drained();
+      for (const attempt of [...this.saver.attempts()]) {
+        if (attempt.reply) this.giveBack(attempt, 'The node stopped before the flow had finished.');
       }
+      if (!clean) this.sender.close(false);
+      await this.saver.close(clean);
+      // What finished during that write need not come again.
+      if (clean) this.sender.close(true);
+      if (clean) await this.saver.flush();
+    } catch (error) {
+      this.sender.close(false);
+      throw error;
     }
   }
 
-  ended(entry: Entry<P>): void {
-    entry.journey = undefined;
-    if (entry.again) {
-      entry.again = false;
-      this.setState(entry, 'owed');
-      this.resender.owe(entry);
-    } else {
-      this.finished++;
-      entry.event.reply?.settle();
-      this.finish(entry);
+  moved(attempt: Attempt, state: State): void {
+    if (state === 'done' || state === 'caught' || state === 'skipped') return this.finish(attempt, state);
+    if (attempt.reply && (state === 'retrying' || state === 'parked' || state === 'unconfirmed')) {
+      const isKept = this.options.isDurable && (state === 'unconfirmed' || attempt.partlyDone);
+      if (!isKept) return this.giveBack(attempt, attempt.failure?.message ?? 'No node has confirmed the message.');
     }
+    if (state === 'unconfirmed') attempt.unconfirmedUntil ??= Date.now() + this.options.timings.unconfirmedMs;
+    this.setState(attempt, state);
+    this.saver.note(attempt);
+    if (state === 'parked') this.park(attempt);
+    else if (!attempt.blocksRecord) this.through(attempt);
+    if (attempt.reply && (state === 'retrying' || state === 'unconfirmed'))
+      this.answerOnceStored(attempt, attempt.reply);
+    if (state === 'retrying' && !attempt.event.message) this.readMessage(attempt);
+    this.records.settle(attempt.event.key);
     this.schedule();
   }
 
-  private get open(): boolean {
-    return !this.held && !this.closed && this.options.courier.blocked() === undefined && this.options.maySend();
-  }
-
-  /** A Join that has been told to gather large events must still get them, so only the count bounds it. */
-  private overBytes(bytes: number): boolean {
-    return bytes >= this.mostBytes && this.backlog.lastAdmitted?.state !== 'collecting';
-  }
-
-  private enter(event: SourceEvent<P>, now: number): Entry<P> {
-    const entry = new Entry(event, this.sequence++, now, this);
-    event.reply?.abandoned.addEventListener('abort', () => {
-      if (entry.journey && !this.closed) this.setBack(entry, undefined);
-    });
-    return entry;
-  }
-
-  /** A try that does not count is not waited for where nothing works on it: a Join may never get its other parts. */
-  private endIfIdle(entry: Entry<P>): void {
-    if (entry.state !== 'collecting' && entry.state !== 'lingering') return;
-    entry.journey?.supersede();
-    entry.superseded = entry.journey;
-    this.ended(entry);
-  }
-
-  private giveUp(entry: Entry<P>): void {
-    entry.again = false;
-    this.finish(entry);
+  failed(attempt: Attempt, failure: Failure): void {
+    attempt.failure = failure;
+    this.load.failed(attempt, failure);
+    this.saver.note(attempt);
     this.schedule();
   }
 
-  private finish(entry: Entry<P>): void {
-    entry.abandon();
-    this.setState(entry, 'finished');
-    this.clearFailure(entry);
-    this.resender.wake(entry.later);
+  handed(attempt: Attempt, nodeId: string, late: boolean): void {
+    this.records.handed(attempt, nodeId, late);
   }
 
-  private clearFailure(entry: Entry<P>): void {
-    if (!entry.failure || entry.again) return;
-    entry.failure = undefined;
-    this.troubled.delete(entry);
-    this.resender.through(entry);
+  sharesRecord(attempt: Attempt): boolean {
+    return this.records.sharesRecord(attempt);
   }
 
-  private setState(entry: Entry<P>, state: EntryState): void {
-    if (entry.outside) this.openOutside += Number(isOpen(state)) - Number(isOpen(entry.state));
-    entry.state = state;
+  revive(event: SourceEvent): Attempt {
+    const attempt = Object.assign(this.newAttempt(event, 1), { late: true, overtaken: true });
+    this.load.count(attempt, 1);
+    this.setState(attempt, 'working');
+    this.saver.note(attempt);
+    return attempt;
+  }
+
+  probing(): void {
+    this.load.allowOneMore();
+    this.schedule();
+  }
+
+  recall(nodeId: string): void {
+    this.backlog.recall(nodeId);
+  }
+
+  private newAttempt(event: SourceEvent, tries = 0): Attempt {
+    const attempt = new Attempt(this.options.consumer.takeIds(), event);
+    attempt.tries = tries;
+    return attempt;
+  }
+
+  private repeatOf(event: SourceEvent): Attempt {
+    const attempt = Object.assign(this.newAttempt(event, 1), { overtaken: true });
+    this.saver.put(attempt);
+    return attempt;
   }
 
   /** Changes come in bursts, so the work that follows them is done once per burst. */
-  private schedule(): void {
+  schedule(): void {
     if (this.scheduled) return;
     this.scheduled = true;
     process.nextTick(() => {
       this.scheduled = false;
-      if (this.closed) return;
-      this.retire();
-      this.sendWhatFits();
-      this.options.onChange();
+      this.pump();
     });
   }
 
-  private retire(): void {
-    const left = this.backlog.retire(
-      () => this.full,
-      (entry) => {
-        entry.outside = true;
-        if (isOpen(entry.state)) this.openOutside++;
-      },
+  private pump(): void {
+    if (this.closed) return;
+    if (this.isOpen) {
+      const due = this.records.takeDue();
+      for (const attempt of due?.attempts ?? []) this.start(attempt);
+      if (due) this.repairs = this.repairs.concat(due.repairs);
+      for (const attempt of this.load.surplusUnconfirmed()) if (this.sender.isAtRest(attempt)) this.evict(attempt);
+      if (!this.busy && this.repairs.length > 0) this.inBackground(() => this.repair());
+      if (!this.busy && this.backlog.ready.length > 0 && this.load.hasRoom) this.inBackground(() => this.loadReady());
+    }
+    if (this.backlog.ready.length === 0) this.takeEvents();
+    if (this.index >= this.batch.events.length) this.onTaken?.();
+    this.options.onChange();
+  }
+
+  private takeEvents(): void {
+    if (this.restoring && this.isOpen) this.sender.forgetUnadopted();
+    this.restoring &&= !this.isOpen;
+    if (!this.onTaken || !this.takesEvents) return;
+    const { batch, load, saver } = this;
+    while (this.index < batch.events.length && load.hasRoom && !saver.isBehind) {
+      const attempt = this.newAttempt(batch.events[this.index]!);
+      attempt.batch = batch;
+      attempt.index = this.index++;
+      this.admit(attempt);
+    }
+  }
+
+  private admit(attempt: Attempt): void {
+    this.load.count(attempt, 1);
+    if (attempt.stored) this.saver.stored.set(attempt.id, attempt);
+    else this.saver.note(attempt);
+    if (attempt.failure) this.load.failed(attempt, attempt.failure);
+    if (attempt.flow && this.sender.adopt(attempt)) this.setState(attempt, 'working');
+    else if (this.backlog.holdBack(attempt.id, attempt.event.key)) this.evict(attempt);
+    else if (this.records.mayStart(attempt)) this.start(attempt);
+  }
+
+  private start(attempt: Attempt): void {
+    this.setState(attempt, 'working');
+    this.load.started();
+    // An event that goes once more from the source may be older than others of its record that have finished.
+    if (attempt.overtaken && !attempt.flow) this.records.handed(attempt, '', true);
+    this.sender.send(attempt);
+    attempt.flow = undefined;
+  }
+
+  private setState(attempt: Attempt, state: State): void {
+    this.count(attempt, -1);
+    attempt.state = state;
+    this.count(attempt, 1);
+  }
+
+  private count(attempt: Attempt, change: 1 | -1): void {
+    this.load.count(attempt, change);
+    if (attempt.state !== 'waiting') this.records.count(attempt, change);
+  }
+
+  private finish(attempt: Attempt, outcome: 'done' | 'caught' | 'skipped'): void {
+    if (attempt.state === 'waiting') this.records.removeWaiting(attempt);
+    const repair = this.records.repairOf(attempt);
+    this.count(attempt, -1);
+    attempt.state = outcome;
+    if (outcome !== 'done') this.saver.put(attempt);
+    else if (attempt.stored && repair) repair.finished.push(attempt.id);
+    else if (attempt.stored) this.saver.plan(attempt.id, 'remove');
+    this.through(attempt);
+    this.load.finished(attempt);
+    this.forget(attempt);
+    attempt.reply?.settle();
+    attempt.reply = undefined;
+  }
+
+  private through(attempt: Attempt): void {
+    if (!attempt.failure && !attempt.stored) return;
+    attempt.failure = undefined;
+    this.load.failing.delete(attempt);
+    this.backlog.release(attempt.id);
+  }
+
+  private park(attempt: Attempt): void {
+    const { backlog } = this;
+    const { parkedFirstMs, parkedAgainMs } = this.options.timings;
+    const due = backlog.dueOf(attempt.id) ?? Date.now() + (attempt.parkings++ === 0 ? parkedFirstMs : parkedAgainMs);
+    backlog.park(attempt.id, attempt.event.key, due);
+    this.load.failing.delete(attempt);
+    for (const later of this.records.takeWaiting(attempt)) {
+      if (backlog.holdBack(later.id, later.event.key)) this.evict(later);
+      else attempt.overtaken = !this.records.mayStart(later);
+    }
+    if (this.sender.isAtRest(attempt)) this.evict(attempt);
+    else this.saver.put(attempt);
+  }
+
+  /** Leaves the attempt to the store. */
+  private evict(attempt: Attempt): void {
+    const isRecent = attempt.state === 'unconfirmed' && attempt.unconfirmedUntil! > Date.now();
+    const nodeId = isRecent && this.sender.holderOf(attempt)?.nodeId;
+    if (nodeId) this.backlog.addUnconfirmed(attempt.id, nodeId);
+    if (!attempt.stored || attempt.state !== 'waiting') this.saver.put(attempt);
+    this.count(attempt, -1);
+    this.forget(attempt);
+  }
+
+  private forget(attempt: Attempt): void {
+    this.saver.forget(attempt);
+    if (attempt.failure) this.load.failing.delete(attempt);
+    if (attempt.tracking) this.sender.withdraw(attempt);
+    this.records.settle(attempt.event.key);
+    this.schedule();
+  }
+
+  /** The attempt's sender still has the event, and sends it again. */
+  private giveBack(attempt: Attempt, reason: string): void {
+    attempt.reply?.settle(new Error(reason));
+    attempt.reply = undefined;
+    this.load.refused = attempt.failure ?? this.load.refused;
+    this.count(attempt, -1);
+    this.forget(attempt);
+  }
+
+  private answerOnceStored(attempt: Attempt, reply: Reply): void {
+    attempt.reply = undefined;
+    this.saver.put(attempt);
+    this.saver.flush().then(
+      () => reply.settle(),
+      (error: unknown) => reply.settle(asConnectionFault(error)),
     );
-    if (left > 0) this.movedAt = Date.now();
   }
 
-  private sendWhatFits(): void {
-    if (!this.open) return;
-    for (const entry of this.resender.takeDue()) this.send(entry);
-    for (let entry = this.backlog.nextWaiting; entry; entry = this.backlog.nextWaiting) {
-      if (this.full && !entry.event.joinsPrevious) return;
-      const predecessor = this.backlog.predecessorOf(entry);
-      if (predecessor?.state === 'working' && !predecessor.again) return;
-      this.backlog.admit(entry, predecessor);
-      // Behind a failed event of its record it steps aside, so that other records can go on.
-      if (predecessor && !predecessor.letsRecordOn) entry.state = 'owed';
-      else this.send(entry);
+  /** A late message does not carry its event, which is needed if the retry has to start at the source. */
+  private readMessage({ event }: Attempt): void {
+    const { stream, seq } = event;
+    if (stream === undefined || seq === undefined) return;
+    this.options.reread({ stream, from: seq, to: seq + 1 }).then(
+      ([found]) => (event.message ??= found?.message),
+      () => undefined,
+    );
+  }
+
+  private inBackground(work: () => Promise<void>): void {
+    this.busy = true;
+    work()
+      .catch((error: unknown) => this.halt(asConnectionFault(error)))
+      .finally(() => {
+        this.busy = false;
+        this.schedule();
+      });
+  }
+
+  private halt(fault: ConnectionFault): void {
+    this.held = true;
+    if (!this.closed) this.options.onFault(fault);
+  }
+
+  private async loadReady(): Promise<void> {
+    const { backlog, saver } = this;
+    const ids = backlog.ready.slice(0, Math.min(idsPerLoad, this.load.room));
+    await saver.flush();
+    const { attempts, count } = await this.options.consumer.load(ids);
+    // The list has changed meanwhile, and now starts with an earlier event.
+    if (!this.isOpen || ids.some((id, index) => backlog.ready[index] !== id)) return;
+    backlog.ready.splice(0, count);
+    const rows = new Map(attempts.map((row) => [row.id, row]));
+    for (const id of ids.slice(0, count)) {
+      const [inMemory, row] = [saver.stored.get(id), rows.get(id)];
+      if (inMemory?.tracking) this.sender.retry(inMemory);
+      else if (!row || saver.isSkipping(id)) backlog.release(id);
+      else if (!inMemory) this.admit(Attempt.from(row));
     }
   }
 
-  private send(entry: Entry<P>): void {
-    this.setState(entry, 'working');
-    entry.tryFailed = false;
-    if (entry.tries++ > 0) entry.publications.startRepeat();
-    try {
-      entry.event.reply?.abandoned.throwIfAborted();
-      entry.journey = this.options.courier.send(entry.event.message(entry.tries > 1), entry);
-    } catch (error) {
-      this.setBack(entry, { message: `The event could not be sent: ${messageOf(error)}`, nodeId: undefined });
-      if (entry.again) this.ended(entry);
+  private async repair(): Promise<void> {
+    const { saver, records, repairs } = this;
+    const following = await eventsToFollow(repairs, {
+      received: this.received,
+      reread: (request) => this.options.reread(request),
+      unsent: async (keys) => {
+        await saver.flush();
+        const rows = await this.options.consumer.summariesOf(keys);
+        const finished = new Set(repairs.flatMap((repair) => repair.finished));
+        const waiting = keys.flatMap((key) => records.waitingOf(key).map(({ event }) => event));
+        return [...rows.filter(({ id }) => !saver.stored.has(id) && !finished.has(id)), ...waiting];
+      },
+    });
+    if (this.closed) return;
+    this.repairs = this.repairs.slice(repairs.length);
+    for (const [repair, events] of following) {
+      const attempts = events.map((event) => this.repeatOf(event));
+      for (const attempt of attempts) {
+        this.load.count(attempt, 1);
+        // Only a restart could bring these out of order, and their rows say so.
+        attempt.overtaken = false;
+      }
+      for (const id of repair.finished) saver.plan(id, 'remove');
+      records.repaired(repair, attempts);
     }
   }
-}
-
-function isOpen(state: EntryState): boolean {
-  return state !== 'finished' && state !== 'lingering';
 }

@@ -31,6 +31,7 @@ export class NodeCard {
   private readonly chart = new RateChart();
   private readonly facts = element('dl', 'sfb-facts');
   private readonly lastError = element('div');
+  private readonly unconfirmable = element('div');
   private readonly actions = {
     pause: this.actionButton('pause', 'pause', () => this.act('pause')),
     resume: this.actionButton('play', 'resume', () => this.act('resume')),
@@ -38,7 +39,7 @@ export class NodeCard {
     skip: this.actionButton('step-forward', 'skip', () => this.skip()),
   };
   private readonly actionBar = element('div', 'sfb-card-actions').append(Object.values(this.actions));
-  private isStuck = false;
+  private obstacle: Health['obstacle'];
   private placement: Placement | undefined;
 
   constructor(private readonly id: string) {
@@ -50,6 +51,7 @@ export class NodeCard {
       this.chart.element,
       this.facts,
       this.lastError,
+      this.unconfirmable,
       this.actionBar,
     );
   }
@@ -66,28 +68,31 @@ export class NodeCard {
       text('rate', { rate: perSecond.toLocaleString([], { maximumFractionDigits: perSecond < 10 ? 1 : 0 }) }),
     );
     this.facts.empty().append(facts(health, now));
-    this.showLastError(lastError && !detail?.includes(lastError.message) ? lastError : undefined);
+    const isNews = lastError && !detail?.includes(lastError.message);
+    showNotes(
+      this.lastError,
+      isNews
+        ? [text('lastError', { time: new Date(lastError.time).toLocaleString(), message: lastError.message })]
+        : [],
+    );
+    showNotes(
+      this.unconfirmable,
+      (health.unconfirmable ?? []).map(({ label, cure }) => text('unconfirmable', { label, cure })),
+    );
     this.actionBar.toggle(takesActions && RED.user.hasPermission('flows.write'));
     this.actions.pause.toggle(!health.paused);
     this.actions.resume.toggle(health.paused === true);
     this.actions.rewind.toggle(type === 'salesforce-in');
-    this.isStuck = health.inFlight > 0 && level !== 'ok';
-    this.actions.skip.toggle(this.isStuck);
-  }
-
-  private showLastError(error: Health['lastError']): void {
-    const line = error
-      ? text('lastError', { time: new Date(error.time).toLocaleString(), message: error.message })
-      : '';
-    if (line !== this.lastError.text()) this.lastError.empty().append(line ? note('warning', line) : []);
+    this.obstacle = health.obstacle;
+    this.actions.skip.toggle(this.obstacle !== undefined);
   }
 
   private actionButton(iconName: string, action: string, work: () => Promise<unknown>): JQuery {
     return button(iconName, text(action), () => work().then(() => {}, notifyFailure));
   }
 
-  private act(action: string): Promise<unknown> {
-    return ask('action', { id: this.id, action });
+  private act(action: string, more?: object): Promise<unknown> {
+    return ask('action', { id: this.id, action, ...more });
   }
 
   private rewind(): Promise<unknown> {
@@ -95,13 +100,17 @@ export class NodeCard {
     return offerRewind({ id: this.id, subject: this.subject.text() }, question);
   }
 
+  /** The request names its event, which may get through while the question is open. */
   private async skip(): Promise<void> {
-    const question = element('p', '', text('skipQuestion', { name: this.title.text() }));
-    if (!(await confirm(question, text('skip')))) return;
-    // The event may have got through while the question was open, and a healthy one would be lost in its place.
-    if (!this.isStuck) throw new Error(text('noLongerStuck'));
-    await this.act('skip');
+    if (!this.obstacle) return;
+    const { id: attempt, description } = this.obstacle;
+    const question = element('p', '', text('skipQuestion', { name: this.title.text(), description }));
+    if (await confirm(question, text('skip'))) await this.act('skip', { attempt });
   }
+}
+
+function showNotes(target: JQuery, lines: string[]): void {
+  if (lines.join('') !== target.text()) target.empty().append(lines.map((line) => note('warning', line)));
 }
 
 /** Writing the same text again would drop the user's selection, just as they copy an error. */

@@ -4,9 +4,9 @@ import { explain } from '../../salesforce/catalogue/explain.js';
 import { parseChannel } from '../../salesforce/channel.js';
 import type { Org } from '../../salesforce/org.js';
 import { monitoredNodes } from '../monitor.js';
-import { orgOf, type OrgNode } from '../nodes/salesforce-org.js';
+import { orgOf, type OrgNode } from '../org-node.js';
 import { text } from '../settings.js';
-import { canvasId } from '../tracking/internals.js';
+import { canvasId } from '../compat.js';
 import { deployedConfig, withEnvironment } from './deployed.js';
 import { draftOf } from './draft.js';
 import type { OrgAllocations } from './replies.js';
@@ -24,7 +24,7 @@ export async function withOrg<T>(
 ): Promise<T> {
   const { config, credentials, unchanged } = draftOf(RED, 'salesforce-org', posted);
   await startSimulatorOf(RED, posted);
-  const loan = newLogin ? undefined : (unchanged as OrgNode | undefined)?.borrow();
+  const loan = newLogin ? undefined : (unchanged as OrgNode | undefined)?.acquire();
   const org = loan?.org ?? orgOf(RED, config, credentials);
   // Holding the loan would make a deploy wait for this request; closing the org ends the request instead.
   loan?.release();
@@ -49,7 +49,7 @@ function orgsInUse(RED: NodeAPI): Map<string, Org> {
     const orgNode = orgNodeOf(RED, node);
     if (!orgNode) continue;
     try {
-      const { org, release } = orgNode.borrow();
+      const { org, release } = orgNode.acquire();
       release();
       orgs.set(canvasId(orgNode), org);
     } catch {

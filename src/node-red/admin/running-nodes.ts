@@ -1,6 +1,6 @@
 /** What the sidebar and the dialogs see of deployed sources and outputs. */
 import { SettingError } from '../../core/faults.js';
-import type { Position } from '../../core/source/feed.js';
+import type { Position } from '../../core/position.js';
 import { monitoredNodes } from '../monitor.js';
 import type { RunningNodes } from './replies.js';
 

@@ -1,13 +1,13 @@
 /** The position of a salesforce-in node that has not opened it: one that is disabled, stopped or on standby. */
 import type { NodeAPI } from 'node-red';
-import type { Position } from '../../core/source/feed.js';
-import type { PositionKey } from '../../core/source/position-store.js';
-import { positionIn, PositionRow } from '../../store/postgres/position-row.js';
+import type { Position } from '../../core/position.js';
+import type { ConsumerName } from '../../store/consumers.js';
 import { positionName, retentionMsOf } from '../../salesforce/channel.js';
 import { feedSettings } from '../feed-settings.js';
-import { timingsOf } from '../runtime.js';
-import { fileStoreOf } from '../stores.js';
-import { withDatabase } from './database.js';
+import { openDatabase } from '../database.js';
+import { requiredText } from '../settings.js';
+import { acquireStore } from '../stores.js';
+import { draftOf } from './draft.js';
 import { deployedConfig, type Values, withEnvironment } from './deployed.js';
 import { withOrg } from './org-routes.js';
 import type { StoredPosition } from './replies.js';
@@ -18,13 +18,13 @@ function deployedDraft(RED: NodeAPI, type: string, id: unknown): Values | undefi
   return config && { id, config, credentials: RED.nodes.getCredentials(String(id)) };
 }
 
-function read(RED: NodeAPI, storeId: unknown, key: PositionKey): Promise<Position | undefined> {
-  const store = deployedDraft(RED, 'event-store', storeId);
-  if (!store) return fileStoreOf(RED).read(key);
-  return withDatabase(RED, store, async ({ query }) => {
-    const row = await new PositionRow(query, key, timingsOf(RED).leaseMs).read();
-    return row && positionIn(row);
-  });
+async function read(RED: NodeAPI, storeId: unknown, name: ConsumerName): Promise<Position | undefined> {
+  // A config node whose users are all disabled need not be running.
+  const draft = deployedDraft(RED, 'event-store', storeId);
+  const url = draft && requiredText(draftOf(RED, 'event-store', draft).credentials.url, 'The PostgreSQL URL');
+  const own = url === undefined ? undefined : openDatabase(RED, url).store;
+  const acquired = own ? { store: own, release: () => own.close() } : acquireStore(RED, '', 'required');
+  return (await acquired.store.checkpointOf(name).finally(() => acquired.release()))?.position;
 }
 
 /** `nodeId` is the node on the canvas, and `id` what it runs as. Positions are kept by org id, so this logs in. */

@@ -1,6 +1,6 @@
 import type { Node, NodeAPI, NodeDef } from 'node-red';
 import { Environment } from '../../boomi/environment.js';
-import { lend, type Loan } from '../lending.js';
+import { share, type Acquired } from '../sharing.js';
 import { networkOf } from '../network-settings.js';
 import { boomiEnvironmentProperties } from '../properties/boomi.js';
 import { readAll } from '../properties/readers.js';
@@ -10,7 +10,7 @@ type Fields = Record<string, unknown>;
 
 export interface EnvironmentNode extends Node<Fields> {
   /** Throws the node's SettingError, if it has one. */
-  borrow(): Loan<{ environment: Environment }>;
+  acquire(): Acquired<{ environment: Environment }>;
 }
 
 /** The environment that a node's values describe, deployed or not. Whoever asks for it closes it. */
@@ -27,7 +27,7 @@ export function environmentOf(RED: NodeAPI, config: Fields, credentials: Fields)
 export function register(RED: NodeAPI): void {
   function BoomiEnvironment(this: EnvironmentNode, config: NodeDef & Fields): void {
     RED.nodes.createNode(this, config);
-    this.borrow = lend(
+    this.acquire = share(
       this,
       () => ({ environment: environmentOf(RED, config, this.credentials ?? {}) }),
       ({ environment }) => environment.close(),

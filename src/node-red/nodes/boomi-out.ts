@@ -2,7 +2,7 @@ import type { Node, NodeAPI } from 'node-red';
 import { BoomiPublisher } from '../../boomi/publish/boomi-publisher.js';
 import { parseContentType } from '../../boomi/publish/content-type.js';
 import type { EnvironmentNode } from './boomi-environment.js';
-import { startWith } from '../lending.js';
+import { startWith } from '../sharing.js';
 import type { Config } from '../on-first-use.js';
 import { runOutput } from '../output-node.js';
 import { choice, requiredConfigNode, text } from '../settings.js';
@@ -10,8 +10,8 @@ import { choice, requiredConfigNode, text } from '../settings.js';
 export function start(RED: NodeAPI, node: Node, config: Config): void {
   const mode = choice(config.mode, 'Mode', ['multi', 'single']);
   const contentType = mode === 'single' ? parseContentType(text(config.contentType, 'Content type')) : '';
-  const lender = requiredConfigNode<EnvironmentNode>(RED, config.environment, 'boomi-environment');
-  startWith(lender.borrow(), ({ environment, release }) => {
+  const configNode = requiredConfigNode<EnvironmentNode>(RED, config.environment, 'boomi-environment');
+  startWith(configNode.acquire(), ({ environment, release }) => {
     runOutput(RED, node, {
       publisher: new BoomiPublisher(environment, { mode, contentType }),
       config,

@@ -1,17 +1,18 @@
 import type { Node, NodeAPI } from 'node-red';
 import type { Config } from '../on-first-use.js';
 import { choice } from '../settings.js';
-import { acknowledge, comesFromSource, requestRetry } from '../tracking/index.js';
+import { acknowledge, comesFromSource, requestRetry, trackAsPlain } from '../tracking/index.js';
 
 export function start(RED: NodeAPI, node: Node, config: Config): void {
   const action = choice(config.action, 'Action', ['ack', 'retry']);
+  trackAsPlain(node);
   node.on('input', (msg, send, done) => {
     // A token that is no longer known belongs to an event that was acknowledged or resent, which is no fault.
-    if (!comesFromSource(RED, msg)) {
+    if (!comesFromSource(RED, node, msg)) {
       return done(new Error('This message does not come from a source that waits for it: it has no msg._delivery.'));
     }
-    if (action === 'ack') acknowledge(msg);
-    else requestRetry(msg, node);
+    if (action === 'ack') acknowledge(node, msg);
+    else requestRetry(node, msg);
     send(msg);
     done();
   });

@@ -1,42 +1,37 @@
-import { join } from 'node:path';
 import type { Node, NodeAPI } from 'node-red';
 import { retentionMsOf } from '../../salesforce/channel.js';
 import { actionsOf } from '../../salesforce/streaming/actions.js';
-import { SalesforceFeed } from '../../salesforce/streaming/salesforce-feed.js';
+import type { Start } from '../../salesforce/streaming/position.js';
+import { SalesforceReader } from '../../salesforce/streaming/reader.js';
 import { feedSettings } from '../feed-settings.js';
-import { startWith } from '../lending.js';
 import type { Config } from '../on-first-use.js';
-import { stateFolder } from '../runtime.js';
-import type { OrgNode } from './salesforce-org.js';
+import { definePushTopic } from '../push-topic-definers.js';
 import { requiredConfigNode } from '../settings.js';
-import { deliverySettings, runSource } from '../source-node.js';
-import { positionStoreOf } from '../stores.js';
-
-/** With an event-store, Node-RED need not have a place that it may write to. */
-function undecodableFolder(RED: NodeAPI, node: Node): string | undefined {
-  try {
-    return join(stateFolder(RED, 'positions'), 'undecodable', encodeURIComponent(node.id));
-  } catch {
-    return undefined;
-  }
-}
+import { startWith } from '../sharing.js';
+import { runSource } from '../source-node.js';
+import type { OrgNode } from '../org-node.js';
 
 export function start(RED: NodeAPI, node: Node, config: Config): void {
   const settings = feedSettings(config);
-  const { channel } = settings;
-  const delivery = deliverySettings({ ack: config.ack, maxInFlight: config.maxInFlight });
-  const store = positionStoreOf(RED, config.store);
-  const lender = requiredConfigNode<OrgNode>(RED, config.org, 'salesforce-org');
-  startWith(lender.borrow(), ({ org, release }) => {
-    const feed = new SalesforceFeed(org, settings, undecodableFolder(RED, node));
+  const { channel, pushTopic } = settings;
+  const configNode = requiredConfigNode<OrgNode>(RED, config.org, 'salesforce-org');
+  startWith(configNode.acquire(), ({ org, release }) => {
+    if (pushTopic) definePushTopic(node, { id: String(config.org), loginUrl: org.settings.login.loginUrl }, pushTopic);
+    const reader = new SalesforceReader(org, settings, (message) => node.warn(message));
     runSource(RED, node, {
-      ...delivery,
-      feed,
+      ...{ reader, config, afterClose: release },
       subject: channel.name,
-      store,
+      mode: 'exclusive',
+      // Any other start asks for events that a deleted node's place would leave out.
+      adopts: settings.start === 'latest',
+      start: describe(settings.start),
       retentionMs: retentionMsOf(channel),
-      actions: actionsOf(feed, org, channel),
-      afterClose: release,
+      actions: actionsOf(reader, org),
     });
   });
+}
+
+function describe(start: Start): string {
+  if (typeof start === 'object') return `after replay id ${start.afterShown}`;
+  return { latest: 'with new events', earliest: 'with the oldest retained event', snapshot: 'with a snapshot' }[start];
 }

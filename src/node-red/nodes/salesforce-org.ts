@@ -1,31 +1,13 @@
-import type { Node, NodeAPI, NodeDef } from 'node-red';
-import { Org } from '../../salesforce/org.js';
+import type { NodeAPI, NodeDef } from 'node-red';
 import { registerAdminRoutes } from '../admin/index.js';
-import { grantStoresOf } from '../grant-stores.js';
-import { lend, type Loan } from '../lending.js';
-import { networkOf } from '../network-settings.js';
-import { orgSettings } from '../org-settings.js';
-import { timingsOf } from '../runtime.js';
 import { registerSignInRoutes } from '../admin/sign-in-routes.js';
-
-export interface OrgNode extends Node<Record<string, unknown>> {
-  /** Throws the node's SettingError, if it has one. */
-  borrow(): Loan<{ org: Org }>;
-}
-
-/** The org that a node's values describe, deployed or not. Whoever asks for it closes it. */
-export function orgOf(RED: NodeAPI, config: Record<string, unknown>, credentials: Record<string, unknown>): Org {
-  return new Org(
-    orgSettings(config, credentials, () => grantStoresOf(RED)),
-    networkOf(RED, config),
-    timingsOf(RED),
-  );
-}
+import { orgOf, type OrgNode } from '../org-node.js';
+import { share } from '../sharing.js';
 
 export function register(RED: NodeAPI): void {
   function SalesforceOrg(this: OrgNode, config: NodeDef & Record<string, unknown>): void {
     RED.nodes.createNode(this, config);
-    this.borrow = lend(
+    this.acquire = share(
       this,
       () => ({ org: orgOf(RED, config, this.credentials ?? {}) }),
       ({ org }) => org.close(),

@@ -1,16 +1,16 @@
 import type { Node, NodeAPI } from 'node-red';
 import { SalesforcePublisher } from '../../salesforce/publish/publisher.js';
 import { transports } from '../../salesforce/publish/transport-choice.js';
-import { startWith } from '../lending.js';
+import { startWith } from '../sharing.js';
 import type { Config } from '../on-first-use.js';
 import { runOutput } from '../output-node.js';
-import type { OrgNode } from './salesforce-org.js';
+import type { OrgNode } from '../org-node.js';
 import { choice, requiredConfigNode } from '../settings.js';
 
 export function start(RED: NodeAPI, node: Node, config: Config): void {
   const transport = choice(config.transport, 'Transport', transports);
-  const lender = requiredConfigNode<OrgNode>(RED, config.org, 'salesforce-org');
-  startWith(lender.borrow(), ({ org, release }) => {
+  const configNode = requiredConfigNode<OrgNode>(RED, config.org, 'salesforce-org');
+  startWith(configNode.acquire(), ({ org, release }) => {
     runOutput(RED, node, {
       publisher: new SalesforcePublisher(org, transport, (message) => node.warn(message)),
       config,

@@ -3,13 +3,13 @@ import { ContentFault } from '../../core/faults.js';
 import { allRows, type Result } from '../../salesforce/read/result.js';
 import { search, searchesAtOnce } from '../../salesforce/read/search.js';
 import { CallNode, valueAt, type Send } from '../call-node.js';
-import { startWith } from '../lending.js';
+import { startWith } from '../sharing.js';
 import type { Config } from '../on-first-use.js';
 import { readAll } from '../properties/readers.js';
 import { salesforceQueryProperties } from '../properties/salesforce-records.js';
-import { sendAndWait } from '../send-and-wait.js';
 import { requiredConfigNode } from '../settings.js';
-import type { OrgNode } from './salesforce-org.js';
+import { sendAndWait } from '../tracking/index.js';
+import type { OrgNode } from '../org-node.js';
 
 export function start(RED: NodeAPI, node: Node, config: Config): void {
   const settings = readAll(salesforceQueryProperties, config);
@@ -57,8 +57,8 @@ export function start(RED: NodeAPI, node: Node, config: Config): void {
     return allRows(result).then((all) => send(withResult(msg, all)));
   }
 
-  const lender = requiredConfigNode<OrgNode>(RED, config.org, 'salesforce-org');
-  startWith(lender.borrow(), ({ org, release }) => {
+  const configNode = requiredConfigNode<OrgNode>(RED, config.org, 'salesforce-org');
+  startWith(configNode.acquire(), ({ org, release }) => {
     new CallNode<Result>(RED, node, {
       subject: mode === 'lookup' ? object : 'SOQL',
       joins: (batch) => batch.length < searchesAtOnce[mode],

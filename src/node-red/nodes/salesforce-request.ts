@@ -4,12 +4,12 @@ import { ContentFault, messageOf, SettingError } from '../../core/faults.js';
 import { makeCall, type Call, type Response } from '../../salesforce/rest/any-call.js';
 import { requestPath } from '../../salesforce/rest/request-path.js';
 import { CallNode, valueAt } from '../call-node.js';
-import { startWith } from '../lending.js';
+import { startWith } from '../sharing.js';
 import type { Config } from '../on-first-use.js';
 import { readAll } from '../properties/readers.js';
 import { methods, salesforceRequestProperties } from '../properties/salesforce-records.js';
 import { requiredConfigNode, text } from '../settings.js';
-import type { OrgNode } from './salesforce-org.js';
+import type { OrgNode } from '../org-node.js';
 
 const readsAtOnce = 8;
 
@@ -59,8 +59,8 @@ export function start(RED: NodeAPI, node: Node, config: Config): void {
     return { method, path: checkedPath(await pathOf(msg)), payload: msg.payload, headers };
   }
 
-  const lender = requiredConfigNode<OrgNode>(RED, config.org, 'salesforce-org');
-  startWith(lender.borrow(), ({ org, release }) => {
+  const configNode = requiredConfigNode<OrgNode>(RED, config.org, 'salesforce-org');
+  startWith(configNode.acquire(), ({ org, release }) => {
     new CallNode<Response>(RED, node, {
       subject: settings.pathType === 'msg' ? `msg.${settings.path}` : settings.path,
       // A call that changes something goes alone, so that changes are made in order.

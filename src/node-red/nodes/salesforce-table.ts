@@ -1,21 +1,21 @@
 import type { Node, NodeAPI } from 'node-red';
 import { messageOf, SettingError } from '../../core/faults.js';
 import type { Health } from '../../core/health.js';
-import type { Message } from '../../core/source/feed.js';
+import type { Message } from '../../core/message.js';
 import { Definitions, type TableReport } from '../../tables/definitions.js';
 import { TablePublisher } from '../../tables/publisher.js';
 import { Schema } from '../../tables/schema.js';
 import { Verifier, type VerifyRequest } from '../../tables/verifier.js';
 import type { VerifyReport } from '../../tables/verify-report.js';
-import { startWith } from '../lending.js';
+import { startWith } from '../sharing.js';
 import type { Config } from '../on-first-use.js';
 import { runOutput } from '../output-node.js';
 import { readAll } from '../properties/readers.js';
 import { salesforceTableProperties } from '../properties/salesforce-table.js';
 import { timingsOf } from '../runtime.js';
 import { flag, requiredConfigNode, text } from '../settings.js';
-import type { EventStoreNode } from './event-store.js';
-import type { OrgNode } from './salesforce-org.js';
+import type { EventStoreNode } from '../event-store-node.js';
+import type { OrgNode } from '../org-node.js';
 
 export interface TableNode extends Node {
   /** Absent if the node did not start. */
@@ -25,7 +25,7 @@ export interface TableNode extends Node {
 export function start(RED: NodeAPI, node: TableNode, config: Config): void {
   const settings = readAll(salesforceTableProperties, config);
   const url = requiredConfigNode<EventStoreNode>(RED, config.database, 'event-store').url();
-  const lender = requiredConfigNode<OrgNode>(RED, config.org, 'salesforce-org');
+  const configNode = requiredConfigNode<OrgNode>(RED, config.org, 'salesforce-org');
 
   function report(payload: TableReport | VerifyReport): void {
     if (payload.type === 'verify' && !payload.equal) node.warn(payload.message);
@@ -33,7 +33,7 @@ export function start(RED: NodeAPI, node: TableNode, config: Config): void {
     node.send([null, { topic: payload.table, payload }]);
   }
 
-  startWith(lender.borrow(), ({ org, release }) => {
+  startWith(configNode.acquire(), ({ org, release }) => {
     const schema = new Schema(settings.schema, url, timingsOf(RED));
     const definitions = new Definitions(org, schema, settings.onDelete === 'mark', report);
     const verifier = new Verifier({ org, schema, definitions, report, progressed: () => monitor.changed() });

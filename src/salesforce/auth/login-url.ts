@@ -4,7 +4,7 @@ import { isLoopback } from '../../net/loopback.js';
 
 /** The hosts that a browser shows for an org, none of which takes logins. The first group is its My Domain name. */
 const browserHost = /^(.+?)\.(?:lightning\.force|(?:my\.)?salesforce-setup)\.com$/;
-/** An Experience Cloud site has its own login, under the site's path. */
+/** An CreditEstimate Cloud site has its own login, under the site's path. */
 const siteHost = /\.my\.site\.com$/;
 
 /** The address to log in at, without a final slash, from whatever address of the org was pasted. */

@@ -7,6 +7,8 @@ export interface GrantStores {
   main: SecretStore;
   /** This machine's files while `main` is a database, so that a sign-in survives the move to a database and back. */
   spare?: SecretStore | undefined;
+  /** Where `main` is this machine's files: a database that no node selects, if it has the sign-in. */
+  elsewhere?: (name: string, hasFile: boolean) => Promise<SecretStore | undefined>;
 }
 
 /** Renewed grants that the main store has not taken yet. Each may be the only copy, so it must outlive a deploy. */
@@ -45,9 +47,20 @@ export class SavedGrant {
     offered.delete(this.name);
   }
 
+  private async locate(): Promise<GrantStores> {
+    const stores = this.stores();
+    const { main, elsewhere } = stores;
+    if (!elsewhere) return stores;
+    const hasFile = await main
+      .withLock(this.name, async (slot) => (await slot.read()) !== undefined)
+      .catch(() => false);
+    const database = await elsewhere(this.name, hasFile);
+    return database ? { main: database, spare: main } : stores;
+  }
+
   private async updateOnce(change: (grant: Grant, shared: boolean) => Promise<Grant> | Grant): Promise<Grant> {
     const { name, tokenKey } = this;
-    const { main, spare } = this.stores();
+    const { main, spare } = await this.locate();
     const open = (sealed: string | undefined): Grant | undefined =>
       sealed === undefined ? undefined : openGrant(sealed, tokenKey);
     const kept = await main.withLock(name, async (slot) => {

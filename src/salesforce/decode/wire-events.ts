@@ -1,5 +1,5 @@
 /** The one place where messages get their shape. Both transports decode into these. */
-import type { Message } from '../../core/source/feed.js';
+import type { Message } from '../../core/message.js';
 import type { Channel } from '../channel.js';
 import type { Incomplete, ReplayId, WireEvent } from '../streaming/transport.js';
 import { formatDateTime } from './temporal.js';

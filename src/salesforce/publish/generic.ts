@@ -10,8 +10,12 @@ import { soqlText } from '../rest/soql.js';
 const largestPayloadBytes = 3000;
 const mostUsers = 1000;
 
-/** Its content is its entry in `pushEvents`, as JSON. */
-export function genericEvent(payload: unknown, userIds: unknown): Item {
+export interface GenericEvent extends Item {
+  /** Its entry in `pushEvents`, as JSON. */
+  readonly content: string;
+}
+
+export function genericEvent(payload: unknown, userIds: unknown): GenericEvent {
   if (payload === null) throw new ContentFault('The payload is missing.', 'NO_PAYLOAD');
   const content = JSON.stringify({ payload: toText(payload, largestPayloadBytes), userIds: recipients(userIds) });
   return { content, bytes: content.length };
@@ -39,7 +43,7 @@ export class GenericChannel {
     private readonly name: string,
   ) {}
 
-  async publish(events: readonly Item[], signal: AbortSignal): Promise<Outcome[]> {
+  async publish(events: readonly GenericEvent[], signal: AbortSignal): Promise<Outcome[]> {
     this.id ??= await this.findId(signal);
     const path = `/sobjects/StreamingChannel/${encodeURIComponent(this.id)}/push`;
     const body = `{"pushEvents":[${events.map((event) => event.content).join(',')}]}`;

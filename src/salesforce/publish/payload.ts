@@ -38,10 +38,6 @@ export class GivenEvent implements Item {
     if (bytes > largestEventBytes) throw tooLarge(largestEventBytes);
     this.bytes = bytes;
   }
-
-  get content(): string {
-    return JSON.stringify([this.names, this.values]);
-  }
 }
 
 /** The object that a payload is, or holds as JSON text. */

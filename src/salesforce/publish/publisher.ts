@@ -1,7 +1,7 @@
-import type { Message } from '../../core/source/feed.js';
+import type { Message } from '../../core/message.js';
 import type { BatchLimits, Item, Outcome, Publisher } from '../../core/output/publisher.js';
 import type { Org } from '../org.js';
-import { GenericChannel, genericEvent } from './generic.js';
+import { GenericChannel, genericEvent, type GenericEvent } from './generic.js';
 import { largestRequestBytes } from './over-pubsub.js';
 import { GivenEvent, listIn } from './payload.js';
 import { PlatformEvent } from './platform-event.js';
@@ -71,6 +71,6 @@ export class SalesforcePublisher implements Publisher {
         ? new PlatformEvent(this.org, destination.slice(eventPrefix.length), this.choice)
         : new GenericChannel(this.org, destination),
     );
-    return channel.publish(items as readonly GivenEvent[], signal);
+    return channel.publish(items as readonly (GivenEvent & GenericEvent)[], signal);
   }
 }

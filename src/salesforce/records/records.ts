@@ -55,11 +55,6 @@ export class RecordReader {
     );
   }
 
-  /** The records that exist and meet the conditions, of at most `idsPerQuery` ids. */
-  async byIds(ids: readonly string[], conditions: readonly string[] = []): Promise<StoredRecord[]> {
-    return (await this.withIds(ids, conditions)).filter((record) => record.IsDeleted !== true);
-  }
-
   /**
    * What has become of each of at most `idsPerQuery` ids. A record that does not meet the conditions counts as deleted.
    * `hasChangeEvents` says that the user receives this object's change events.

@@ -6,76 +6,74 @@
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SettingError } from '../../core/faults.js';
-import type { Sink, SourceEvent } from '../../core/source/feed.js';
-import type { Channel, ChannelKind } from '../channel.js';
-import type { ChannelEvent } from '../streaming/channel-event.js';
-import type { Load, StreamPosition } from '../streaming/position.js';
+import type { Batch, SourceEvent } from '../../core/source/reader.js';
+import type { Run } from '../../core/source/stream.js';
+import type { Channel } from '../channel.js';
 import type { Org } from '../org.js';
 import type { Row } from '../rest/query.js';
-import type { WireEvent } from '../streaming/transport.js';
-import { Loader, type LoadTarget } from './loader.js';
+import { messageIn, timeOf, type EventEntry } from '../streaming/entries.js';
+import type { SalesforceCheckpoint } from '../streaming/position.js';
+import type { Columns } from './columns.js';
+import { completeMessage, type Found } from './completion.js';
+import { Loader, type LoadListener } from './loader.js';
+import { bytesOf } from './page-size.js';
 import { roundingMs, seemsBehind } from './query-lag.js';
-import { CompletedEvent } from './record-events.js';
-import { idsPerQuery } from './records.js';
+import { idsPerQuery, type RecordReader } from './records.js';
 import { subjectsOf } from './scope.js';
 import { Tables } from './tables.js';
+import { hiddenRecordsWarning } from './visibility.js';
+
+/** An event as the journal has it. */
+export interface Journalled {
+  entry: EventEntry;
+  seq: number;
+  run: Run;
+}
 
 /** The waits before a record that seems behind its event is read again, in multiples of `visibleMs`. */
 const rereadWaits = [1, 2, 4];
 const longestLag = 8;
-const recycleBinMs = 15 * 86_400_000;
-
-export function hasRecords(kind: ChannelKind): boolean {
-  return kind === 'change' || kind === 'pushTopic';
-}
 
 export class Replica {
   readonly tables: Tables;
+  private readonly warnedOf = new Set<string>();
 
   constructor(
     private readonly org: Org,
     private readonly channel: () => Channel,
     private readonly fullRecord: boolean,
+    private readonly warn: (message: string) => void,
   ) {
     this.tables = new Tables(org, channel, fullRecord);
   }
 
-  mustFetch(wire: WireEvent): boolean {
-    if (wire.incomplete !== undefined) return true;
-    if (this.fullRecord) return wire.changeType !== undefined && wire.changeType !== 'delete';
-    // The flow has dropped the row, and nothing promises that the event repeats every field.
-    return wire.changeType === 'undelete' && wire.entity !== undefined;
-  }
-
-  /** Hands the events on in order, each completed where it must be. */
-  async complete(events: readonly ChannelEvent[], sink: Sink<StreamPosition>, signal: AbortSignal): Promise<void> {
-    for (const batch of this.batches(events)) {
-      if (sink.room() === 0) await sink.waitForRoom(signal);
-      const records = await this.currentRecords(batch, signal);
-      const completed = (event: ChannelEvent): SourceEvent<StreamPosition> =>
-        this.mustFetch(event.wire) ? new CompletedEvent(event, records.get(event.key!), this.fullRecord) : event;
-      sink.push(batch.map(completed));
+  /** Gives the events in order, a few at a time, each completed from its record where it must be. */
+  async *complete(found: readonly Journalled[], stream: string, signal: AbortSignal): AsyncGenerator<SourceEvent[]> {
+    for (const batch of this.batches(found)) {
+      const wanted = batch.filter(({ entry }) => this.mustFetch(entry));
+      const records = wanted.length === 0 ? undefined : await this.currentRecords(batch, wanted, signal);
+      yield batch.map(({ entry, seq, run }) => {
+        const key = entry.salesforce.recordId;
+        const time = Math.min(run.received, run.position.time);
+        if (!records || !this.mustFetch(entry))
+          return { message: messageIn(entry), key, bytes: run.bytesEach, time, stream, seq };
+        const current = records.get(key!)!;
+        const { topic, payload, salesforce, incomplete } = entry;
+        // Other sources have the same entry.
+        const message = { topic, payload: { ...(payload as Row) }, salesforce: { ...salesforce } };
+        completeMessage(message, current, { incomplete, fullRecord: this.fullRecord });
+        return { message, key, bytes: run.bytesEach + bytesOf(rowOf(current)), time, stream, seq };
+      });
     }
   }
 
-  load(loads: readonly Load[], target: LoadTarget): Promise<void> {
-    return new Loader(this.org, this.channel(), this.tables, target).run(loads);
-  }
-
-  /** What repairs the loss of events after `time`; undefined for a channel that is not about records. */
-  loadAfterGap(reason: 'expired' | 'undecodable', time: number): Load | undefined {
-    return hasRecords(this.channel().kind) ? { reason, since: time - this.org.timings.stampMarginMs } : undefined;
-  }
-
-  loadAfterOverflow(wire: WireEvent, lastKnownTime: number): Load {
-    const objects = [wire.entity!];
-    // A wildcard stands for a change to every record, which need not have touched their stamps.
-    if (wire.recordIds.some((id) => id.endsWith('*'))) return { reason: 'overflow', objects };
-    return { reason: 'overflow', objects, since: Math.min(lastKnownTime, wire.time) - this.org.timings.stampMarginMs };
-  }
-
-  mayMissDeletes({ since }: Load): boolean {
-    return since !== undefined && since < this.org.now() - recycleBinMs;
+  /** Gives the rows of the checkpoint's loads. */
+  load(
+    at: SalesforceCheckpoint,
+    listener: Omit<LoadListener, 'onHidden'>,
+  ): AsyncGenerator<Batch<SalesforceCheckpoint>> {
+    const onHidden = (object: string): void => this.warnOfHidden(object);
+    return new Loader(this.org, this.channel(), this.tables, at, { ...listener, onHidden }).run();
   }
 
   /** An id of another object would be passed over in silence, so it is refused. */
@@ -87,70 +85,84 @@ export class Replica {
     if (stranger) throw new SettingError(`${stranger} is not the id of a record of ${objects.join(', ')}.`);
   }
 
-  /** Runs of whole events that need about one query each. */
-  private *batches(events: readonly ChannelEvent[]): Generator<ChannelEvent[]> {
+  private mustFetch({ incomplete, salesforce: { changeType, kind } }: EventEntry): boolean {
+    if (incomplete !== undefined) return true;
+    if (this.fullRecord) return changeType !== undefined && changeType !== 'delete';
+    // The flow has dropped the row, and nothing promises that the event repeats every field.
+    return changeType === 'undelete' && kind === 'change';
+  }
+
+  /** Runs of events that need about one query each. */
+  private *batches(found: readonly Journalled[]): Generator<Journalled[]> {
     let start = 0;
-    const ids = new Set<string | undefined>();
-    for (const [index, { wire, key, followed }] of events.entries()) {
-      if (this.mustFetch(wire)) ids.add(key);
-      if (index + 1 < events.length && (followed || ids.size < idsPerQuery)) continue;
-      yield events.slice(start, index + 1);
+    const ids = new Set<string>();
+    for (let index = 0; index < found.length; index++) {
+      const { entry } = found[index]!;
+      if (this.mustFetch(entry)) ids.add(idOf(entry));
+      if (index + 1 < found.length && ids.size < idsPerQuery) continue;
+      yield found.slice(start, index + 1);
       start = index + 1;
       ids.clear();
     }
   }
 
   /** A stale value or a false delete would stay in the replica, so a doubtful record is read again, for a while. */
-  private async currentRecords(batch: readonly ChannelEvent[], signal: AbortSignal): Promise<Map<string, Row>> {
+  private async currentRecords(
+    batch: readonly Journalled[],
+    wanted: readonly Journalled[],
+    signal: AbortSignal,
+  ): Promise<Map<string, Found>> {
     const { visibleMs } = this.org.timings;
-    const wanted = batch.filter(({ wire }) => this.mustFetch(wire));
-    await this.untilVisible(wanted.at(-1), signal);
+    const events = wanted.map(({ entry }) => entry);
+    await this.untilVisible(wanted.at(-1)!, signal);
     let readAt = this.org.now();
-    const records = await this.fetch(wanted, signal);
-    const newest = new Map(batch.map((event) => [event.key, event]));
+    const records = await this.fetch(events, signal);
+    const newest = new Map(batch.map(({ entry }) => [idOf(entry), entry]));
     // A record that the batch goes on to delete or undelete is settled by that event.
-    let doubtful = wanted.filter((event) => isDelete(event) === isDelete(newest.get(event.key)!));
+    let doubtful = events.filter((event) => isDelete(event) === isDelete(newest.get(idOf(event))!));
     for (const wait of visibleMs > 0 ? rereadWaits : []) {
       const recent = readAt - longestLag * visibleMs - roundingMs;
-      doubtful = doubtful.filter((event) => event.wire.time > recent && seemsBehind(event, records.get(event.key!)));
+      doubtful = doubtful.filter(
+        (event) => timeOf(event) > recent && seemsBehind(event, rowOf(records.get(idOf(event)))),
+      );
       if (doubtful.length === 0) break;
       await sleep(wait * visibleMs, undefined, { signal });
       readAt = this.org.now();
-      for (const { key } of doubtful) records.delete(key!);
       for (const [id, row] of await this.fetch(doubtful, signal)) records.set(id, row);
     }
     return records;
   }
 
-  private async fetch(events: readonly ChannelEvent[], signal: AbortSignal): Promise<Map<string, Row>> {
-    const payloads = new Map<string, Row>();
-    for (const entity of new Set(events.map(({ wire }) => wire.entity))) {
-      const own = events.filter(({ wire }) => wire.entity === entity);
+  private async fetch(events: readonly EventEntry[], signal: AbortSignal): Promise<Map<string, Found>> {
+    const payloads = new Map<string, Found>();
+    for (const entity of new Set(events.map(({ salesforce }) => salesforce.entity))) {
+      const own = events.filter(({ salesforce }) => salesforce.entity === entity);
       const object = entity ?? (await this.tables.subjects(this.recently(), signal))[0]!.object;
       // What an event leaves out may be in a field that was added a moment before it.
-      const validAt = own.reduce((time, { wire }) => (wire.incomplete ? Math.max(time, wire.time) : time), 0);
-      const ids = [...new Set(own.map(({ key }) => key!))];
-      for (let from = 0; from < ids.length; from += idsPerQuery) {
-        const some = ids.slice(from, from + idsPerQuery);
-        const rows = await this.tables.read(
-          object,
-          Math.max(validAt, this.recently()),
-          async (reader, columns) =>
-            (await reader.byIds(some)).map((record) => columns.payloadOf(columns.valuesOf(record))),
-          signal,
-        );
-        for (const row of rows) payloads.set(row.Id as string, row);
-      }
+      const validAt = own.reduce((time, event) => (event.incomplete ? Math.max(time, timeOf(event)) : time), 0);
+      const ids = [...new Set(own.map(idOf))];
+      const read = async (reader: RecordReader, columns: Columns): Promise<void> => {
+        for (const [id, found] of await reader.lookUp(ids, { hasChangeEvents: entity !== undefined })) {
+          payloads.set(id, typeof found === 'string' ? found : columns.payloadOf(columns.valuesOf(found)));
+        }
+      };
+      await this.tables.read(object, Math.max(validAt, this.recently()), read, signal);
+      if (ids.some((id) => payloads.get(id) === 'hidden')) this.warnOfHidden(object);
     }
     return payloads;
   }
 
   /** A record read too soon could be the old one, or seem gone. The wait also lets live events share a query. */
-  private async untilVisible(event: ChannelEvent | undefined, signal: AbortSignal): Promise<void> {
+  private async untilVisible({ entry, run }: Journalled, signal: AbortSignal): Promise<void> {
     const { visibleMs } = this.org.timings;
-    if (!event || event.arrival.time - event.wire.time > visibleMs + roundingMs) return;
-    const waitMs = event.arrival.localTime + visibleMs - performance.now();
+    if (this.org.now() - timeOf(entry) > visibleMs + roundingMs) return;
+    const waitMs = Math.min(visibleMs, run.received + visibleMs - Date.now());
     if (waitMs > 0) await sleep(waitMs, undefined, { signal });
+  }
+
+  private warnOfHidden(object: string): void {
+    if (!this.warnedOf.has(object)) this.warn(hiddenRecordsWarning(object));
+    this.warnedOf.add(object);
   }
 
   private recently(): number {
@@ -158,6 +170,14 @@ export class Replica {
   }
 }
 
-function isDelete({ wire }: ChannelEvent): boolean {
-  return wire.changeType === 'delete';
+function rowOf(found: Found | undefined): Row | undefined {
+  return typeof found === 'string' ? undefined : found;
+}
+
+function idOf({ salesforce }: EventEntry): string {
+  return salesforce.recordId!;
+}
+
+function isDelete({ salesforce }: EventEntry): boolean {
+  return salesforce.changeType === 'delete';
 }

@@ -1,4 +1,3 @@
-import { asConnectionFault } from '../../core/faults.js';
 import { changeEventOf, type Channel } from '../channel.js';
 import type { Org } from '../org.js';
 import { RestFault } from '../rest/rest-fault.js';
@@ -22,7 +21,6 @@ const clockErrorMs = 1000;
 export class Tables {
   private scope: { subjects: Subject[]; time: number } | undefined;
   private readonly known = new Map<string, Table>();
-  private failed: { work: (signal: AbortSignal) => Promise<unknown>; code: string } | undefined;
 
   constructor(
     private readonly org: Org,
@@ -34,48 +32,21 @@ export class Tables {
   async subjects(validAt: number, signal: AbortSignal): Promise<Subject[]> {
     if (this.scope && this.scope.time >= validAt) return this.scope.subjects;
     const time = this.org.now() + clockErrorMs;
-    const subjects = await this.remembering((retry) => subjectsOf(this.org, this.channel(), retry), signal);
+    const subjects = await subjectsOf(this.org, this.channel(), signal);
     this.scope = { subjects, time };
     return subjects;
   }
 
   read<T>(object: string, validAt: number, read: Read<T>, signal: AbortSignal): Promise<T> {
-    const attempt = async (time: number, current: AbortSignal): Promise<T> => {
-      const { columns, size } = await this.table(object, time, current);
-      return read(new RecordReader(this.org, columns.object, size, current), columns);
+    const attempt = async (time: number): Promise<T> => {
+      const { columns, size } = await this.table(object, time, signal);
+      return read(new RecordReader(this.org, columns.object, size, signal), columns);
     };
-    return this.remembering(
-      (current) =>
-        attempt(validAt, current).catch((error: unknown) => {
-          // A field was deleted, or hidden from the user.
-          if (error instanceof RestFault && error.code === 'INVALID_FIELD') return attempt(Infinity, current);
-          throw error;
-        }),
-      signal,
-    );
-  }
-
-  /** Salesforce counts each delivery, so no subscription is made while the read that ended the last one still fails. */
-  async retryFailedRead(signal: AbortSignal): Promise<void> {
-    const { failed } = this;
-    await failed?.work(signal).catch((error: unknown) => {
-      // Another fault is for whoever wanted the read to judge: some loads are given up when they are refused.
-      if (asConnectionFault(error).code === failed.code) throw error;
-    });
-    this.failed = undefined;
-  }
-
-  forgetFailedRead(): void {
-    this.failed = undefined;
-  }
-
-  private async remembering<T>(work: (signal: AbortSignal) => Promise<T>, signal: AbortSignal): Promise<T> {
-    try {
-      return await work(signal);
-    } catch (error) {
-      if (!signal.aborted) this.failed = { work, code: asConnectionFault(error).code };
+    return attempt(validAt).catch((error: unknown) => {
+      // A field was deleted, or hidden from the user.
+      if (error instanceof RestFault && error.code === 'INVALID_FIELD') return attempt(Infinity);
       throw error;
-    }
+    });
   }
 
   private async table(object: string, validAt: number, signal: AbortSignal): Promise<Table> {

@@ -1,5 +1,5 @@
 import { Connection, type HttpRequest } from 'jsforce';
-import type { Org, RestRequest } from '../org.js';
+import type { RestRequest } from './request.js';
 
 /**
  * jsforce's query, Tooling and record calls, sent through the org's login and network instead of its own. Errors are
@@ -7,7 +7,7 @@ import type { Org, RestRequest } from '../org.js';
  */
 export class OrgConnection extends Connection {
   constructor(
-    private readonly org: Org,
+    private readonly org: { settings: { apiVersion: string }; request(request: RestRequest): Promise<unknown> },
     private readonly signal: AbortSignal | undefined,
   ) {
     super({ version: org.settings.apiVersion });

@@ -1,14 +1,15 @@
 /** The actions that only a Salesforce source has. Each rejects with a SettingError for a bad request. */
 import { SettingError } from '../../core/faults.js';
 import type { Source } from '../../core/source/source.js';
-import type { Channel } from '../channel.js';
+import { hasRecords, type Channel } from '../channel.js';
 import type { Org } from '../org.js';
-import { hasRecords } from '../records/replica.js';
-import { withLoad, type StreamPosition } from './position.js';
+import { lostPlace } from './cursor.js';
+import { withLoad, type SalesforceCheckpoint } from './position.js';
+import type { SalesforceReader } from './reader.js';
 import { parseResync, parseRewind } from './requests.js';
-import type { SalesforceFeed } from './salesforce-feed.js';
+import { verifyToken } from './verify-token.js';
 
-type Action = (source: Source<StreamPosition>, request: Record<string, unknown>) => Promise<void>;
+type Action = (source: Source<SalesforceCheckpoint>, request: Record<string, unknown>) => Promise<void>;
 
 const mostWaitingLoads = 20;
 
@@ -17,21 +18,32 @@ export function requireRecords(channel: Channel, what: string): void {
   throw new SettingError(`${what} needs a change channel or a PushTopic, and ${channel.name} has no records.`);
 }
 
-export function actionsOf(feed: SalesforceFeed, org: Org, channel: Channel): Record<'rewind' | 'resync', Action> {
+export function actionsOf(reader: SalesforceReader, org: Org): Record<'rewind' | 'resync', Action> {
+  const timeout = (): AbortSignal => AbortSignal.timeout(org.timings.requestMs);
   return {
     async rewind(source, request) {
       const to = parseRewind(request, org.now());
-      if (to === 'snapshot') requireRecords(channel, 'A snapshot');
-      feed.replica.tables.forgetFailedRead();
-      await source.rewind(typeof to === 'object' && 'time' in to ? feed.startAtTime(to.time) : feed.startAt(to));
+      if (to === 'snapshot') requireRecords(reader.channel, 'A snapshot');
+      source.requireSession();
+      const checkpoint = reader.startAt(to);
+      const start = checkpoint.from?.start;
+      if (typeof start === 'object' && !(await reader.hasEvent(checkpoint))) {
+        await verifyToken(reader.feed.transports.current, reader.channel, start, timeout()).catch((error: unknown) => {
+          if (!lostPlace(error)) throw error;
+          throw new SettingError(
+            `Salesforce does not know replay id ${start.afterShown}: it is mistyped or has expired.`,
+          );
+        });
+      }
+      await source.rewind(checkpoint);
     },
 
     async resync(source, request) {
-      requireRecords(channel, 'A resync');
+      requireRecords(reader.channel, 'A resync');
       const load = parseResync(request, org.now(), org.timings.stampMarginMs);
       if (load.ids?.length === 0) return;
-      if (load.ids) await feed.replica.checkIds(load.ids, AbortSignal.timeout(org.timings.requestMs));
-      source.reconnect((received = feed.startAt()) => {
+      if (load.ids) await reader.replica.checkIds(load.ids, timeout());
+      await source.amend((received = reader.startAt()) => {
         const waiting = received.loads ?? [];
         // A schedule that is quicker than the flow must not pile requests up.
         if (waiting.some((other) => JSON.stringify(other) === JSON.stringify(load))) return received;

@@ -1,8 +1,7 @@
 import { ConnectionFault } from '../../core/faults.js';
 import { replayIdRefused, type ReplayId, type WireEvent } from './transport.js';
-import { ChannelEvent, type Arrival, type Token } from './channel-event.js';
-import type { Credible, Period } from './dates.js';
-import { belowEveryId, type Group, type StreamPosition } from './position.js';
+import { timeAfter, type Credible, type Period } from './dates.js';
+import { belowEveryId, compareIds, type Group, type StreamPosition } from './position.js';
 
 const replayIdsReset = 'REPLAY_IDS_RESET';
 
@@ -14,10 +13,11 @@ export function lostPlace(error: unknown): error is ConnectionFault {
 export class Cursor {
   /** The position, until an event is taken after it. */
   private resting: StreamPosition;
-  private newest: ChannelEvent | undefined;
+  /** When the newest event that was taken can have been published; undefined while the position rests. */
+  private arrival: Period | undefined;
   /** The group that an earlier subscription ended with, until all that it received of it has come again. */
   private expected: Group | undefined;
-  private after: Token | undefined;
+  private after: Pick<ReplayId, 'token'> | undefined;
   private head: WireEvent | undefined;
   private count = 0;
   private credibleFrom: number;
@@ -35,7 +35,16 @@ export class Cursor {
   }
 
   position(): StreamPosition {
-    return this.newest?.place() ?? this.resting;
+    const { head, arrival, count } = this;
+    if (!head || !arrival) return this.resting;
+    const { replayId, time } = head;
+    return {
+      transport: this.resting.transport,
+      time: timeAfter(time, arrival),
+      replayId: replayId.shown,
+      after: this.after?.token,
+      last: { token: replayId.token, count, time },
+    };
   }
 
   /** Nothing after the position was published before this. */
@@ -51,36 +60,31 @@ export class Cursor {
   }
 
   get searching(): boolean {
-    return !this.newest && this.resting.passUntil !== undefined;
+    return !this.arrival && this.resting.passUntil !== undefined;
   }
 
   /** Throws when the channel is not the one that the position was taken from. */
   passesOver(wire: WireEvent): boolean {
-    if (this.newest) return false;
+    if (this.arrival) return false;
     if (this.expected) return this.repeats(wire, this.expected);
     const { passUntil, passUpTo } = this.resting;
     if (passUntil === undefined) return false;
     const { time } = wire;
-    if (time > passUntil || time < this.credibleFrom || isHigher(wire.replayId.shown, passUpTo)) return false;
+    if (time > passUntil || time < this.credibleFrom || (compareIds(wire.replayId.shown, passUpTo) ?? 0) > 0)
+      return false;
     this.credibleFrom = Math.max(this.credibleFrom, time - this.credible.lateMs);
     this.pass(wire.replayId);
     return true;
   }
 
-  /** Adds the event's messages to `into`. */
-  take(wire: WireEvent, arrival: Arrival, into: ChannelEvent[]): void {
-    let head = this.head;
-    if (head !== undefined && sameId(head.replayId, wire.replayId)) {
-      this.count++;
-      if (this.newest) this.newest.followed = true;
-    } else {
-      if (head !== undefined) this.after = head.replayId;
-      this.head = head = wire;
-      this.count = 1;
-    }
-    let index = 0;
-    do into.push((this.newest = new ChannelEvent(wire, index, head, this.count, this.after, arrival)));
-    while (++index < wire.recordIds.length);
+  /** Moves past an event. Gives its number among the events that share its replay id, from 1. */
+  take(wire: WireEvent, arrival: Period): number {
+    const { head } = this;
+    this.arrival = arrival;
+    if (head !== undefined && sameId(head.replayId, wire.replayId)) return ++this.count;
+    if (head !== undefined) this.after = head.replayId;
+    this.head = wire;
+    return (this.count = 1);
   }
 
   /** Nothing up to this id is left to deliver, and Salesforce's time is `now`. */
@@ -143,7 +147,7 @@ export class Cursor {
   }
 
   private rest(position: StreamPosition): void {
-    this.newest = undefined;
+    this.arrival = undefined;
     this.resting = position;
   }
 }
@@ -151,11 +155,6 @@ export class Cursor {
 /** `shown` is at hand, while a token may have to be made. */
 function sameId(one: ReplayId, other: ReplayId): boolean {
   return one.shown === other.shown && one.token === other.token;
-}
-
-/** False unless both are numbers. */
-function isHigher(shown: string, other = ''): boolean {
-  return /^\d+$/.test(shown) && /^\d+$/.test(other) && BigInt(shown) > BigInt(other);
 }
 
 function reset(): ConnectionFault {

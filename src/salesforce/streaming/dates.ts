@@ -41,3 +41,8 @@ export interface Period {
 export function timeAfter(date: number, { notBefore, time, credibleUntil }: Period): number {
   return Math.min(time, date > credibleUntil ? notBefore : Math.max(notBefore, date));
 }
+
+/** The last moment before anything that happens at `time` or later, since commit times can be cut to whole seconds. */
+export function beforeSecondOf(time: number): number {
+  return time - (time % 1000) - 1;
+}

@@ -2,17 +2,17 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Receiver } from './transport.js';
 
 /** One response, not yet decoded. */
-export interface Parcel {
-  /** How much of it is left to hand over. A parcel that starts at 0 holds no event, and needs no room. */
+export interface RawBatch {
+  /** How much of it is left to hand over. One that starts at 0 holds no event. */
   readonly bytes: number;
   /** Decodes the next part, and gives it to the receiver. */
   handOver(): Promise<void> | void;
 }
 
-const lettingGo = new Error('There was no room for too long.');
+const lettingGo = new Error('The receiver was not ready for too long.');
 
 /**
- * What a subscription has received and the receiver has no room for yet. Salesforce counts every delivery against an
+ * What a subscription has received and not handed over yet. Salesforce counts every delivery against an
  * allocation, so nothing received is thrown away; and it waits undecoded, which takes a fraction of the memory.
  */
 export class Inbox {
@@ -22,14 +22,12 @@ export class Inbox {
   /** Called after each handover. */
   onProgress: (() => void) | undefined;
   private readonly stop = new AbortController();
-  private readonly parcels: Parcel[] = [];
+  private readonly batches: RawBatch[] = [];
   private handingOver: Promise<void> | undefined;
 
-  /** @param turn Awaited before each handover. */
   constructor(
     private readonly receiver: Receiver,
     private readonly signal: AbortSignal,
-    private readonly turn: () => Promise<void> = nextTurn,
   ) {
     this.receiving = AbortSignal.any([signal, this.stop.signal]);
   }
@@ -42,14 +40,13 @@ export class Inbox {
       if (!this.hasLetGo) throw error;
     } finally {
       this.stop.abort();
-      if (this.bytes > 0 && !this.signal.aborted) this.receiver.draining();
       await this.handingOver;
     }
   }
 
-  add(parcel: Parcel): void {
-    this.parcels.push(parcel);
-    this.bytes += parcel.bytes;
+  add(batch: RawBatch): void {
+    this.batches.push(batch);
+    this.bytes += batch.bytes;
     if (this.handingOver) return;
     this.handingOver = this.handOverAll();
     this.handingOver.catch((error: unknown) => {
@@ -68,15 +65,15 @@ export class Inbox {
 
   /** After a failure `handingOver` stays set, so that nothing later can overtake what failed. */
   private async handOverAll(): Promise<void> {
-    for (let parcel = this.parcels[0]; parcel; parcel = this.parcels[0]) {
+    for (let batch = this.batches[0]; batch; batch = this.batches[0]) {
       // Lets the request for more leave first, and the flow work between the parts of a large response.
-      await this.turn();
-      const before = parcel.bytes;
-      if (before > 0 && this.receiver.room() === 0) await this.receiver.waitForRoom(this.signal);
+      await nextTurn();
+      const before = batch.bytes;
+      if (before > 0) await this.receiver.ready(this.signal);
       this.signal.throwIfAborted();
-      await parcel.handOver();
-      this.bytes -= before - parcel.bytes;
-      if (parcel.bytes === 0) this.parcels.shift();
+      await batch.handOver();
+      this.bytes -= before - batch.bytes;
+      if (batch.bytes === 0) this.batches.shift();
       this.onProgress?.();
     }
     this.handingOver = undefined;

@@ -1,6 +1,7 @@
 /** Reads the arguments of the `rewind` and `resync` actions, and the replay id setting. Throws SettingErrors. */
 import { isDate } from 'node:util/types';
 import { SettingError } from '../../core/faults.js';
+import { parseReplayId } from '../replay-id.js';
 import type { Load, Start } from './position.js';
 
 const mostIds = 10_000;
@@ -14,16 +15,6 @@ function shown(value: unknown): string {
 
 function isAbsent(value: unknown): boolean {
   return value === undefined || value === null || (typeof value === 'string' && value.trim() === '');
-}
-
-/** -1 and -2 mean what they do on the wire. */
-export function parseReplayId(value: unknown): Start | undefined {
-  const text = typeof value === 'string' ? value.trim() : Number.isSafeInteger(value) ? String(value) : '';
-  if (text === '-1') return 'latest';
-  if (text === '-2') return 'earliest';
-  if (/^\d+$/.test(text)) return text.length <= 20 ? { afterShown: BigInt(text).toString() } : undefined;
-  // This is how a Pub/Sub id of an unusual form is shown.
-  return /^[A-Za-z\d+/]{10,200}={0,2}$/.test(text) && text.length % 4 === 0 ? { afterShown: text } : undefined;
 }
 
 /** A Date, epoch milliseconds, or ISO 8601. A date alone is midnight UTC. */

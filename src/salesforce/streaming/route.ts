@@ -1,7 +1,7 @@
 /** How to subscribe so as to get everything after a position. */
 import { objectOf, type Channel } from '../channel.js';
 import type { ReplayFrom, Transport } from './transport.js';
-import { withLoad, type Group, type StreamPosition } from './position.js';
+import type { Group, StreamPosition } from './position.js';
 
 export interface Route {
   replayFrom: ReplayFrom;
@@ -24,11 +24,8 @@ export interface Circumstances {
 
 export function routeFrom(position: StreamPosition, circumstances: Circumstances): Route {
   const { transport, now, marginMs } = circumstances;
-  const { start, time, after, last, loads } = position;
-  if (start === 'latest' || start === 'snapshot') {
-    const here = withLoad({ transport, time: now, loads }, start === 'snapshot' ? { reason: 'snapshot' } : undefined);
-    return { replayFrom: 'latest', position: here, searches: false };
-  }
+  const { start, time, after, last } = position;
+  if (start === 'latest') return { replayFrom: 'latest', position: { transport, time: now }, searches: false };
   if (start !== undefined) return { replayFrom: start, position: { ...position, transport }, searches: false };
   if (position.transport === transport) {
     if (last) return routeAfterGroup(position, last, circumstances);
@@ -37,7 +34,7 @@ export function routeFrom(position: StreamPosition, circumstances: Circumstances
   // Both transports are seen to number an event alike. That is not promised, so the number can only end a search early.
   const { passUntil, passUpTo } =
     position.passUntil === undefined ? { passUntil: time - marginMs, passUpTo: position.replayId } : position;
-  return { replayFrom: 'earliest', position: { transport, time, passUntil, passUpTo, loads }, searches: true };
+  return { replayFrom: 'earliest', position: { transport, time, passUntil, passUpTo }, searches: true };
 }
 
 /**

@@ -1,35 +1,30 @@
 import { ConnectionFault } from '../../core/faults.js';
-import type { Feed, Notice, Sink, StreamName } from '../../core/source/feed.js';
+import type { Feed, Notice, Sink } from '../../core/source/feed.js';
 import { spellChannel } from '../channel-spelling.js';
-import { positionName, retentionMsOf, withLeaf, type Channel } from '../channel.js';
+import { retentionMsOf, withLeaf, type Channel } from '../channel.js';
 import type { Org } from '../org.js';
 import type { PushTopicDefinition } from '../push-topic-rules.js';
 import { deployPushTopic } from '../push-topic.js';
-import { Replica } from '../records/replica.js';
-import { replayIdRefused } from './transport.js';
 import { AllocationWatch } from './allocation-watch.js';
 import { lostPlace } from './cursor.js';
 import { datedBySalesforce } from './dates.js';
-import { applyExpiry, type OnExpired } from './expiry.js';
-import { belowEveryId, type Start, type StreamPosition } from './position.js';
+import type { Entry } from './entries.js';
+import { belowEveryId, type StreamPosition } from './position.js';
+import { JournalReceiver } from './receiver.js';
 import { routeFrom, withoutRefusedToken, type Route } from './route.js';
-import { Subscription } from './subscription.js';
 import { TransportChoice, transportLabels, type TransportSetting } from './transport-choice.js';
-import { UndecodableEvents } from './undecodable-events.js';
+import { replayIdRefused } from './transport.js';
 import { verifyToken } from './verify-token.js';
 
 export interface FeedSettings {
   channel: Channel;
   transport: TransportSetting;
-  start: Start;
-  onExpired: OnExpired;
-  fullRecord: boolean;
   pushTopic: PushTopicDefinition | undefined;
 }
 
 /** One call of `run`. */
 interface Connection {
-  sink: Sink<StreamPosition>;
+  sink: Sink<StreamPosition, Entry>;
   notify: (notice: Notice) => void;
   signal: AbortSignal;
   /** Where the sink stands. */
@@ -39,12 +34,10 @@ interface Connection {
 }
 
 /** One Salesforce channel, over either transport. */
-export class SalesforceFeed implements Feed<StreamPosition> {
-  readonly replica: Replica;
-  private channel: Channel;
-  private readonly transports: TransportChoice;
+export class SalesforceFeed implements Feed<StreamPosition, Entry> {
+  channel: Channel;
+  readonly transports: TransportChoice;
   private readonly allocations: AllocationWatch;
-  private readonly undecodable: UndecodableEvents;
   private topicDeployed = false;
   private nextSpelling = 0;
   private letGoAt = -Infinity;
@@ -52,38 +45,19 @@ export class SalesforceFeed implements Feed<StreamPosition> {
   constructor(
     private readonly org: Org,
     private readonly settings: FeedSettings,
-    undecodableFolder: string | undefined,
   ) {
     this.channel = settings.channel;
-    this.replica = new Replica(org, () => this.channel, settings.fullRecord);
     this.transports = new TransportChoice(org, settings.transport, this.channel);
     this.allocations = new AllocationWatch(org, this.channel.kind);
-    this.undecodable = new UndecodableEvents(this.channel.name, undecodableFolder);
   }
 
-  async identify(signal: AbortSignal): Promise<StreamName> {
-    return { owner: (await this.org.session(signal)).orgId, channel: positionName(this.channel) };
-  }
-
-  /** The position that stands for a start, by default the node's own. */
-  startAt(start = this.settings.start): StreamPosition {
-    const replayId = typeof start === 'object' ? start.afterShown : undefined;
-    return { transport: this.transports.current.name, time: this.org.now(), replayId, start };
-  }
-
-  /** The position just before the first event of this second or later. */
-  startAtTime(time: number): StreamPosition {
-    // Commit times can be cut to whole seconds.
-    return { transport: this.transports.current.name, time, passUntil: time - (time % 1000) - 1 };
-  }
-
-  async run(from: StreamPosition | undefined, sink: Sink<StreamPosition>, signal: AbortSignal): Promise<void> {
+  async run(from: StreamPosition, sink: Sink<StreamPosition, Entry>, signal: AbortSignal): Promise<void> {
     const notify = (notice: Notice): void => sink.notice(notice);
-    const connection = { sink, notify, signal, position: from ?? this.startAt() };
+    const connection = { sink, notify, signal, position: from };
     const ended = new AbortController();
     const watching = this.allocations.watch(notify, ended.signal);
     try {
-      await this.prepare(connection);
+      await this.prepare(signal);
       for (;;) {
         try {
           return await this.subscribe(connection);
@@ -97,17 +71,17 @@ export class SalesforceFeed implements Feed<StreamPosition> {
     }
   }
 
-  private async prepare({ signal }: Connection): Promise<void> {
+  /** Makes the node's PushTopic what its definition says. */
+  async prepare(signal: AbortSignal): Promise<void> {
     const { pushTopic } = this.settings;
     if (pushTopic && !this.topicDeployed) {
       this.channel = withLeaf(this.channel, await deployPushTopic(this.org, pushTopic, signal));
       this.topicDeployed = true;
     }
-    await this.replica.tables.retryFailedRead(signal);
   }
 
   private async subscribe(connection: Connection): Promise<void> {
-    const { org, channel, replica, undecodable } = this;
+    const { org, channel } = this;
     const { sink, signal } = connection;
     const route = await this.route(connection);
     const transport = this.transports.current;
@@ -122,15 +96,18 @@ export class SalesforceFeed implements Feed<StreamPosition> {
         connection.notify(transportChanged(previous, route.position));
       }
     };
-    const parts = { org, channel, transport, replica, undecodable, sink, onAccepted };
-    const subscription = new Subscription(parts, route.replayFrom, route.position);
+    const receiver = new JournalReceiver(
+      { org, channel, transport, sink, onAccepted },
+      route.replayFrom,
+      route.position,
+    );
     try {
-      await subscription.run(signal);
+      await receiver.run(signal);
       this.letGoAt = performance.now();
     } finally {
       // A search or a start that was never accepted leaves the position as it was.
       if (connection.position === route.position || route.position.after !== undefined) {
-        connection.position = subscription.position();
+        connection.position = receiver.position();
       }
     }
   }
@@ -194,21 +171,27 @@ export class SalesforceFeed implements Feed<StreamPosition> {
     const { position, sink } = connection;
     const { start, after, last } = position;
     if (connection.expired || (typeof start !== 'object' && after === undefined && !last)) return false;
+    if (position.typed) {
+      const message = `Salesforce does not know replay id ${position.replayId}: it is mistyped or has expired. Rewind the node to another start.`;
+      throw new ConnectionFault(message, { code: 'REPLAY_ID_UNKNOWN', pace: 'never' });
+    }
     if (fault.code !== replayIdRefused) {
       this.expire(connection, `${fault.message} A migration or refresh of the org resets replay ids.`);
       return true;
     }
     const remainder = withoutRefusedToken(position);
-    if (remainder) sink.advance((connection.position = remainder));
+    if (remainder) sink.append([], 0, (connection.position = remainder));
     else this.expire(connection, `Salesforce refused replay id ${position.replayId}: it has expired or is not valid.`);
     return true;
   }
 
+  /** Takes all that is retained. Each source applies its own `onExpired` at the marker. */
   private expire(connection: Connection, cause: string): void {
-    const expiry = { position: connection.position, cause, now: this.org.now() };
-    connection.position = applyExpiry(expiry, this.settings.onExpired, this.replica, connection.notify);
+    const { transport, time: since, replayId } = connection.position;
+    const time = this.org.now();
+    connection.position = { transport, time, start: 'earliest' };
     connection.expired = true;
-    connection.sink.advance(connection.position);
+    connection.sink.append([{ marker: 'gap', time, since, replayId, cause }], cause.length, connection.position);
   }
 
   private async respell(signal: AbortSignal): Promise<boolean> {

@@ -1,5 +1,5 @@
 /** The contract between the Salesforce feed and its two transports, CometD and Pub/Sub. */
-import type { Message } from '../../core/source/feed.js';
+import type { Message } from '../../core/message.js';
 import type { Channel } from '../channel.js';
 
 /** Where one event stands in its channel. */
@@ -51,16 +51,14 @@ export interface UndecodableEvent {
 export interface Receiver {
   /** Salesforce has accepted the subscription, as far as the transport can tell. Comes before any event. */
   subscribed(): void;
-  /** The subscription is over, but events that were received still wait for room. They follow as it comes. */
-  draining(): void;
   events(events: readonly WireEvent[]): void;
   undecodable(event: UndecodableEvent): void;
   /** Nothing up to this id is left to deliver. */
   keepalive(replayId: ReplayId): void;
-  /** How many more events are wanted now. */
-  room(): number;
-  /** Rejects on abort. */
-  waitForRoom(signal: AbortSignal): Promise<void>;
+  /** Resolves when more events are wanted. Rejects on abort. */
+  ready(signal: AbortSignal): Promise<void>;
+  /** The most events to ask for ahead, where the transport can choose. */
+  readonly mostAhead: number;
 }
 
 /** `after.token` came from this transport. `afterShown` is a number that a user typed. */
@@ -74,7 +72,7 @@ export interface Transport {
   readonly name: 'cometd' | 'pubsub';
   /**
    * One subscription, with no reconnecting. It renews a refused token and then rejects, like any other ending, with a
-   * ConnectionFault. It resolves when it let go because there was no room for too long, having first handed over all
+   * ConnectionFault. It resolves when it let go because the receiver was not ready for too long, having first handed over all
    * that it received. On abort it says goodbye to the server, leaves no timer or request, and settles quickly.
    */
   subscribe(channel: Channel, from: ReplayFrom, receiver: Receiver, signal: AbortSignal): Promise<void>;

@@ -12,12 +12,11 @@ export async function verifyToken(
   const ignore = (): void => undefined;
   const receiver: Receiver = {
     subscribed: () => accepted.abort(),
-    draining: ignore,
     events: ignore,
     undecodable: ignore,
     keepalive: ignore,
-    room: () => 1,
-    waitForRoom: () => Promise.resolve(),
+    mostAhead: 1,
+    ready: () => Promise.resolve(),
   };
   try {
     await transport.subscribe(channel, from, receiver, AbortSignal.any([signal, accepted.signal]));

@@ -1,12 +1,13 @@
 import { filledFields, type ChangeCapture } from './change-capture.js';
 import type { Values } from './definition.js';
 import type { Content } from './events.js';
-import type { Org } from './org.js';
+import type { Catalogue } from './catalogue.js';
+import type { Channels } from './channels.js';
 import { fillDefaults } from './values.js';
 
 /** Returns what turns bare fields or text into an event of the channel's kind. */
 export function floodBuilder(
-  { catalogue, channels }: Pick<Org, 'catalogue' | 'channels'>,
+  { catalogue, channels }: { catalogue: Catalogue; channels: Channels },
   capture: ChangeCapture,
   { channel, object, stamps }: { channel: string; object: string | undefined; stamps: Values },
 ): (made: Values | string, index: number) => Content {

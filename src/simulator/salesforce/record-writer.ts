@@ -3,7 +3,8 @@ import type { World } from '../world.js';
 import { ApiError, notFound } from './api-error.js';
 import type { ChangeCapture, ChangeOptions, RowChange } from './change-capture.js';
 import { keyOf, type Definition, type Values } from './definition.js';
-import type { Org } from './org.js';
+import type { Catalogue } from './catalogue.js';
+import type { Channels } from './channels.js';
 import type { Operation } from './push-topic.js';
 import type { Table } from './table.js';
 import { checkedChanges, checkedValues, fillDefaults, notWritable } from './values.js';
@@ -42,7 +43,7 @@ export class RecordWriter {
 
   constructor(
     private readonly world: World,
-    private readonly org: Pick<Org, 'catalogue' | 'channels' | 'userId'>,
+    private readonly org: { catalogue: Catalogue; channels: Channels; userId: string },
     private readonly capture: ChangeCapture,
   ) {}
 

@@ -1,12 +1,26 @@
 import { EventEmitter } from 'node:events';
-import { Client, Pool, type ClientConfig, type PoolClient, type QueryResult, type QueryResultRow } from 'pg';
+import {
+  Client,
+  Pool,
+  TypeOverrides,
+  types,
+  type ClientConfig,
+  type PoolClient,
+  type QueryResult,
+  type QueryResultRow,
+} from 'pg';
 import { messageOf } from '../../core/faults.js';
 import { connectionStrings } from './url.js';
 
 export interface ConnectionLimits {
   connectionTimeoutMillis: number;
   query_timeout?: number;
+  types?: ClientConfig['types'];
 }
+
+/** `pg` gives a bigint as text. None of the journal's is too large for a number. */
+export const bigintsAsNumbers = new TypeOverrides();
+bigintsAsNumbers.setTypeParser(types.builtins.INT8, Number);
 
 /** A pool that, like psql, tries TLS first where the URL leaves it open. Import this file lazily: it loads `pg`. */
 export class Connections {

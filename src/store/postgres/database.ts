@@ -6,27 +6,6 @@ import { parseUrl } from './url.js';
 
 export type Query = <Row extends QueryResultRow>(text: string, values?: unknown[]) => Promise<Row[]>;
 
-/** The lock keeps instances that start together from colliding, which IF NOT EXISTS alone does not. */
-const createTables = `
-  SELECT pg_advisory_xact_lock(hashtext('salesforce_boomi_tables'));
-  CREATE TABLE IF NOT EXISTS salesforce_boomi_positions (
-    owner text NOT NULL,
-    channel text NOT NULL,
-    node_id text NOT NULL,
-    format integer NOT NULL,
-    position text,
-    saved_at timestamptz,
-    took_file boolean NOT NULL DEFAULT false,
-    adopted_by text,
-    instance uuid,
-    lease uuid,
-    lease_until timestamptz NOT NULL DEFAULT '-infinity',
-    PRIMARY KEY (owner, channel, node_id)
-  );
-  CREATE TABLE IF NOT EXISTS salesforce_boomi_secrets (name text PRIMARY KEY, sealed text NOT NULL);`;
-
-const undefinedTable = '42P01';
-
 /** A pool of connections whose every failure is a ConnectionFault. It connects on first use. */
 export class Database {
   private readonly url: URL;
@@ -40,16 +19,10 @@ export class Database {
     this.url = parseUrl(pasted);
   }
 
-  /** One statement in a transaction of its own, so that a frozen instance never holds a lock on a position. */
+  /** One statement in a transaction of its own. */
   readonly query: Query = async <Row extends QueryResultRow>(text: string, values?: unknown[]) => {
     try {
-      const pool = await this.open();
-      const result = await pool.query<Row>(text, values).catch(async (error: { code?: string }) => {
-        if (error.code !== undefinedTable) throw error as Error;
-        await pool.query(createTables);
-        return pool.query<Row>(text, values);
-      });
-      return result.rows;
+      return (await (await this.open()).query<Row>(text, values)).rows;
     } catch (error) {
       throw databaseFault(error, this.url);
     }
@@ -81,15 +54,18 @@ export class Database {
   }
 
   async close(): Promise<void> {
+    const { pool } = this;
     this.closed = true;
-    await (await this.pool)?.end();
+    this.pool = undefined;
+    await (await pool)?.end();
   }
 
   private open(): Promise<Connections> {
     if (this.closed) return Promise.reject(new Error('the event-store was closed'));
     const { leaseMs } = this.timings;
     return (this.pool ??= import('./connections.js').then(
-      ({ Connections }) => new Connections(this.url, { connectionTimeoutMillis: leaseMs, query_timeout: leaseMs }),
+      ({ Connections, bigintsAsNumbers: types }) =>
+        new Connections(this.url, { connectionTimeoutMillis: leaseMs, query_timeout: leaseMs, types }),
     ));
   }
 }

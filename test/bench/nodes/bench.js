@@ -54,23 +54,23 @@ module.exports = function (RED) {
   /** The package's own delivery core on an endless feed, so that an output gets tracked messages in a default window. */
   RED.nodes.registerType('bench-source', function (config) {
     RED.nodes.createNode(this, config);
-    const { deliverySettings, runSource } = require('../../../dist/node-red/source-node.js');
-    const message = makerFor(config);
-    const event = { key: undefined, bytes: JSON.stringify(message()).length, joinsPrevious: false, message };
-    event.position = () => undefined;
-    const atOnce = Math.max(1, Math.min(1000, Math.floor(3_000_000 / event.bytes)));
-    const feed = {
+    const { runSource } = require('../../../dist/node-red/source-node.js');
+    const message = makerFor(config)();
+    const event = { message, key: undefined, bytes: JSON.stringify(message).length, time: Date.now() };
+    const events = Array(Math.max(1, Math.min(1000, Math.floor(3_000_000 / event.bytes)))).fill(event);
+    const reader = {
       identify: async () => ({ owner: 'bench', channel: 'bench' }),
-      async run(_from, sink, signal) {
-        sink.subscribed('bench');
-        for (;;) {
-          await sink.waitForRoom(signal);
-          sink.push(Array(Math.min(sink.room(), atOnce)).fill(event));
+      condition: () => ({ level: 'ok', state: 'subscribed' }),
+      reread: async () => [],
+      async *read(_from, _journal, signal) {
+        for (let seq = 0; ; seq += events.length) {
+          const first = seq;
+          yield { events, checkpoint: (index) => ({ seq: first + index }) };
           await nextTurn(undefined, { signal });
         }
       },
     };
-    runSource(RED, this, { feed, subject: 'bench', ...deliverySettings(config) });
+    runSource(RED, this, { reader, config, subject: 'bench', mode: 'exclusive', adopts: false });
   });
 
   /** Counts events. With `hold` it finishes each message only that many messages later, which keeps a window full. */

@@ -32,20 +32,24 @@ describe('an error downstream', () => {
     'a node after Join': [join(3), throws, split()],
   };
   for (const [name, nodes] of Object.entries(failing)) {
-    it(`in ${name} sends the event again until it is through, under a red status that names the node`, async () => {
-      const { red, sent, create, setGlobal, saved, allFinished } = await startRig(
+    it(`in ${name} is retried at that node until it is through, under a red status that names it`, async () => {
+      const { red, sent, create, setGlobal, finished, failedTries, allFinished } = await startRig(
         chain('first', [...nodes, end]),
         down,
       );
       create('a', 'b', 'c');
       await red.shows('in', 'red', /"sink"/);
-      await red.received('sent', 6);
-      assert.equal(saved(), undefined);
-      assert.deepEqual([sent[0].salesforce.redelivered, sent[5].salesforce.redelivered], [undefined, true]);
+      await failedTries(6);
+      assert.equal(await finished(), 0);
       await setGlobal('down', false);
       await allFinished();
       await red.shows('in', 'green');
-      assert.deepEqual(distinct(namesOf(red.messages('end'))).sort(), ['a', 'b', 'c']);
+      const arrived = red.messages('end');
+      assert.deepEqual(namesOf(arrived).sort(), name === 'a node after Split' ? [...'aabbcc'] : [...'abc']);
+      assert.deepEqual(
+        [sent.length, sent[0].salesforce.redelivered, arrived[0].salesforce.redelivered],
+        [3, undefined, true],
+      );
     });
   }
 
@@ -59,41 +63,52 @@ describe('an error downstream', () => {
         { type: 'link out', mode: 'return', links: [] },
       ]),
     ];
-    const { red, create, setGlobal, allFinished } = await startRig(flow, down);
+    const { red, create, setGlobal, failedTries, allFinished } = await startRig(flow, down);
     create('a');
-    await red.received('sent', 3);
+    await failedTries(3);
     await setGlobal('down', false);
     await allFinished();
     assert.deepEqual(namesOf(red.messages('end')), ['a']);
   });
 
-  it('rebuilds the event, whatever the flow did to the message', async () => {
-    const spoil = fn('msg.payload.Name += "!"; msg.salesforce.changedFields?.push("x"); return msg;');
-    const { red, sent, create } = await startRig(chain('first', [spoil, throws]), down);
+  it('gives the node the message as it entered, whatever the node did to it', async () => {
+    const spoils = fn(`msg.payload.Name += '!';
+      msg.list.push('x');
+      if (global.get('down')) throw new Error('no');
+      return msg;`);
+    const { red, create, setGlobal, failedTries, allFinished } = await startRig(
+      chain('first', [fn('msg.list = []; return msg;'), spoils, end]),
+      down,
+    );
     create('a');
-    await red.received('sent', 3);
-    assert.deepEqual(namesOf(sent.slice(0, 3)), ['a', 'a', 'a']);
-    assert.deepEqual(sent[2].salesforce.changedFields, sent[0].salesforce.changedFields);
+    await failedTries(3);
+    await setGlobal('down', false);
+    await allFinished();
+    assert.deepEqual(
+      red.messages('end').map(({ payload, list }) => [payload.Name, list]),
+      [['a!', ['x']]],
+    );
   });
 
-  it('does not flood a healthy branch', async () => {
-    const { red, sent, create } = await startRig(chain('first', [throws]), down);
+  it('probes a node that fails everything with one message at a time, in turns, and parks none', async () => {
+    const notes = fn("if (msg.salesforce.redelivered) node.warn(`probe ${msg.payload.Name}`); throw new Error('no');");
+    const { red, create, health } = await startRig(chain('first', [notes]));
     create(...Array.from({ length: 100 }, (_, index) => String(index)));
-    const repeats = () => namesOf(sent.filter(({ salesforce }) => salesforce.redelivered));
-    await red.until(() => repeats().length >= 7);
-    // Each round tries the oldest event and one other.
-    const ofOldest = repeats().filter((name, index) => index < 7 && name === '0');
-    assert.ok(ofOldest.length >= 4, String(repeats()));
+    const probes = () => red.log.match(/probe \d+/g) ?? [];
+    await red.until(() => probes().length >= 8);
+    assert.ok(probes().length < 20, `${probes().length} probes`);
+    assert.ok(new Set(probes().slice(0, 8)).size >= 7, String(probes()));
+    assert.equal((await health()).counts.parked, 0);
   });
 
   it('repeats little when a sink lets only a few events through at a time', async () => {
-    const rationed = fn(`const last = context.get('last') ?? 0;
-      if (Date.now() - last < 10) throw new Error('too many requests');
+    const rationed = fn(`global.set('tries', (global.get('tries') ?? 0) + 1);
+      if (Date.now() - (context.get('last') ?? 0) < 10) throw new Error('too many connections');
       context.set('last', Date.now());`);
-    const { sent, create, allFinished } = await startRig(chain('first', [rationed]));
+    const { create, getGlobal, allFinished } = await startRig(chain('first', [rationed]));
     create(...Array.from({ length: 100 }, String));
     await allFinished();
-    assert.ok(sent.length < 700, `${sent.length} messages were sent`);
+    assert.ok((await getGlobal('tries')) < 700, `${await getGlobal('tries')} tries`);
   });
 
   const filter = { type: 'rbe', property: 'payload.Name' };
@@ -104,9 +119,9 @@ describe('an error downstream', () => {
         ...chain('main', [{ ...filter, func, gap: '1' }, throws, end]),
         ...chain('side', [filter, { id: 'once', type: 'probe' }]),
       ];
-      const { red, create, setGlobal, allFinished } = await startRig(flow, down);
+      const { red, create, setGlobal, failedTries, allFinished } = await startRig(flow, down);
       create('7');
-      await red.received('sent', 3);
+      await failedTries(3);
       await setGlobal('down', false);
       await allFinished();
       assert.deepEqual([namesOf(red.messages('end')), namesOf(red.messages('once'))], [['7'], ['7']]);
@@ -122,29 +137,29 @@ describe('an error downstream', () => {
     assert.deepEqual(namesOf(red.messages('end')), ['a']);
   });
 
-  it('is not mended by a Function that drops the repeat, until a deploy, which then warns', async () => {
+  it('is not hidden by a Function before it that drops repeats', async () => {
     const dropsRepeats = fn('return msg.salesforce.redelivered ? null : msg;');
     const flow = (sink) => chain('first', [dropsRepeats, sink, end]);
-    const { red, create, saved, redeploy, allFinished } = await startRig(flow(throws), down);
+    const { red, create, redeploy, failedTries, allFinished } = await startRig(flow(throws), down);
     create('a');
-    await red.received('sent', 4);
-    assert.equal(saved(), undefined);
-    await redeploy(flow(fn('return msg;', { name: 'mended' })));
+    await failedTries(3);
+    await redeploy(flow(fn('return msg;', { name: 'mended' })), 'full');
     await allFinished();
-    await red.until(() => /did not reach.*"mended"/.test(red.log));
+    assert.deepEqual(namesOf(red.messages('end')), ['a']);
   });
 
-  it('is mended when the repeat needs the error branch no more', async () => {
+  it('in the branch of a Catch node that has handled one is retried there', async () => {
+    const deadLetters = fn("if (global.get('down')) throw new Error('also down'); return msg;");
     const flow = [
       ...chain('first', [throws, end]),
-      ...chain('catch', [{ type: 'catch', scope: ['first'] }, fn('throw new Error("also down");')]),
+      ...chain('catch', [{ type: 'catch', scope: ['first'] }, deadLetters, { id: 'dead', type: 'probe' }]),
     ];
     const { red, create, setGlobal, allFinished } = await startRig(flow, down);
     create('a');
     await red.shows('in', 'red', /also down/);
     await setGlobal('down', false);
     await allFinished();
-    assert.deepEqual(namesOf(red.messages('end')), ['a']);
+    assert.deepEqual([namesOf(red.messages('end')), namesOf(red.messages('dead'))], [[], ['a']]);
   });
 
   it('from a timer is not swallowed by a Catch node that gets no message with it', async () => {
@@ -165,25 +180,27 @@ describe('an error downstream', () => {
 
   it('that comes late from a silent node still fails the event', async () => {
     const sink = { type: 'without-done', silent: true, failOn: 'down', ms: 400 };
-    const { red, create, setGlobal, allFinished } = await startRig(chain('first', [sink]), {
+    const { red, create, setGlobal, health, failedTries } = await startRig(chain('first', [sink]), {
       ...down,
       moreTimings: { silentNodeMs: 50, lateErrorMs: 2000 },
     });
     create('a');
     await red.shows('in', 'red', /late/);
+    await failedTries(3);
     await setGlobal('down', false);
-    await allFinished();
-    assert.ok(red.messages('sent').length > 1);
+    await red.shows('in', 'yellow', /unconfirmed/);
+    assert.deepEqual([red.messages('sent').length, (await health()).counts.unconfirmed], [1, 1]);
   });
 
   it('holds only its own record back when it is poison, and skip gets past it', async () => {
     const flow = chain('first', [fn('if (msg.payload.Name === "poison") throw new Error("no"); return msg;'), end]);
-    const { sim, red, create, saved, allFinished } = await startRig(flow);
+    const { sim, red, create, finished, allFinished } = await startRig(flow);
     const [id] = create('poison');
     sim.org.update(id, { Name: 'after poison' });
     create('other');
     await red.shows('in', 'red');
-    assert.deepEqual([namesOf(await red.received('end', 1)), saved()], [['other'], undefined]);
+    await red.until(async () => (await finished()) === 1);
+    assert.deepEqual(namesOf(red.messages('end')), ['other']);
     await red.inject('in', { action: ' Skip ' });
     await allFinished();
     assert.deepEqual(namesOf(red.messages('end')), ['other', 'after poison']);
@@ -209,6 +226,7 @@ describe('an error downstream', () => {
     it(`leaves the newest state of each record last, through ${name}`, async () => {
       const { sim, red, create, allFinished } = await startRig(chain('first', [...nodes, end]), {
         sourceSettings: { maxInFlight: 20 },
+        moreTimings: { parkedFirstMs: 100, parkedAgainMs: 100 },
       });
       const ids = create('0', '0', '0', '0');
       for (let version = 1; version <= 25; version++)
@@ -224,7 +242,7 @@ describe('an error downstream', () => {
 });
 
 describe('a node that fails without an error', () => {
-  for (const status of [401, 403, 408, 429, 503, 'reset']) {
+  for (const status of [400, 401, 403, 404, 408, 409, 422, 429, 500, 503, 'reset']) {
     it(`HTTP Request that gets ${status} fails that event alone`, async () => {
       const written = [];
       let refusing = true;
@@ -247,11 +265,13 @@ describe('a node that fails without an error', () => {
   it('an HTTP 503 is not mended by another request for the same event', async () => {
     const url = await startHttp();
     const both = fn(`return [[{ url: '${url}/503' }, { url: '${url}/200' }]];`);
-    const { red, create, saved } = await startRig(chain('first', [both, request(''), request(`${url}/204`)]));
+    const { red, create, finished, failedTries } = await startRig(
+      chain('first', [both, request(''), request(`${url}/204`)]),
+    );
     create('a');
-    await red.received('sent', 3);
     await red.shows('in', 'red', /503/);
-    assert.equal(saved(), undefined);
+    await failedTries(3);
+    assert.equal(await finished(), 0);
   });
 
   it('mqtt out while disconnected loses nothing', async () => {
@@ -265,10 +285,10 @@ describe('a node that fails without an error', () => {
       cleansession: true,
     };
     const flow = [broker, ...chain('first', [{ type: 'mqtt out', broker: 'broker', topic: 'accounts', qos: '1' }])];
-    const { red, create, saved, allFinished } = await startRig(flow);
+    const { red, create, finished, allFinished } = await startRig(flow);
     create('a', 'b');
     await red.shows('in', 'red', /mqtt out.*not connected/);
-    assert.equal(saved(), undefined);
+    assert.equal(await finished(), 0);
     const aedes = new Aedes();
     cleanUp(() => new Promise((resolve) => aedes.close(resolve)));
     const published = [];
@@ -287,11 +307,11 @@ describe('a node that fails without an error', () => {
   };
   for (const [name, flowFor] of Object.entries(disconnected)) {
     it(`${name} while disconnected keeps the position`, async () => {
-      const { red, create, saved } = await startRig(flowFor((await startOutage()).port));
+      const { red, create, finished } = await startRig(flowFor((await startOutage()).port));
       await red.shows('first', 'red');
       create('a');
       await red.shows('in', 'red', /not connected/);
-      assert.equal(saved(), undefined);
+      assert.equal(await finished(), 0);
     });
   }
 
@@ -301,19 +321,16 @@ describe('a node that fails without an error', () => {
       chain('first', [
         { type: 'file', filename, filenameType: 'str', overwriteFile: 'false', appendNewline: true, ...more },
       ]);
-    const { red, create, saved, redeploy, allFinished } = await startRig(file());
+    const { red, create, finished, failedTries, redeploy, allFinished } = await startRig(file());
     create('a', 'b');
     await red.shows('in', 'red', /file/);
     create('c');
-    await red.received('sent', 6);
-    assert.equal(saved(), undefined);
+    await failedTries(6);
+    assert.equal(await finished(), 0);
     await redeploy(file({ createDir: true }));
     await allFinished();
     const lines = fs.readFileSync(filename, 'utf8').trim().split('\n');
-    assert.deepEqual(
-      lines.map((line) => JSON.parse(line).Name),
-      ['a', 'b', 'c'],
-    );
+    assert.deepEqual(lines.map((line) => JSON.parse(line).Name).sort(), ['a', 'b', 'c']);
   });
 
   const broken = {
@@ -322,16 +339,19 @@ describe('a node that fails without an error', () => {
       when('(', { t: 'true' }, { propertyType: 'jsonata' }),
       /takes no messages/,
     ],
-    'a node that never calls the done that it promised': [fn('if (false) node.done();'), /did not finish/],
+    'a node that never calls the done that it promised': [
+      { type: 'makes-new', ms: 3_600_000, withDone: true },
+      /did not finish/,
+    ],
   };
   for (const [name, [node, status]] of Object.entries(broken)) {
     it(`${name} loses nothing`, async () => {
-      const { red, create, saved, redeploy, allFinished } = await startRig(chain('first', [delay(1), node, end]), {
-        moreTimings: { holdMs: 200 },
+      const { red, create, finished, redeploy, allFinished } = await startRig(chain('first', [delay(1), node, end]), {
+        moreTimings: { holdMs: 200, silentNodeMs: 100 },
       });
       create('a');
       await red.shows('in', 'red', status);
-      assert.equal(saved(), undefined);
+      assert.equal(await finished(), 0);
       await redeploy(chain('first', [delay(1), end]));
       await allFinished();
       assert.deepEqual(namesOf(red.messages('end')), ['a']);

@@ -1,7 +1,7 @@
 const assert = require('node:assert/strict');
 const { sleep } = require('../../support/until.js');
 const { chain, delay, fn, join, split, when } = require('./nodes.js');
-const { namesOf, startRig } = require('./rig.js');
+const { namesOf, startRig, timings } = require('./rig.js');
 
 const end = { id: 'end', type: 'probe' };
 const hour = 3_600_000;
@@ -47,20 +47,67 @@ describe('a node that says it is done with messages which it keeps', () => {
     assert.deepEqual(namesOf(await red.received('end', 3)).sort(), ['a', 'b', 'c']);
   });
 
-  it('loses none in a kill', async () => {
-    const { red, create, allFinished } = await startRig(chain('first', [inContext(3), split(), end]), {
-      ...patient,
-      restarts: true,
+  const spellings = {
+    'a list in context': inContext(3),
+    'a list made in On Start': fn(
+      'list.push(msg.payload); return list.length < 3 ? null : { payload: list.splice(0) };',
+      {
+        initialize: 'globalThis.list = [];',
+      },
+    ),
+    'a list that it gets from context and changes in place': fn(
+      `const { list } = flow.get('state')
+       list[list.length] = msg.payload
+       if (list.length === 3) return { payload: list.splice(0) }`,
+      { initialize: "flow.set('state', { list: [] })" },
+    ),
+    'an object by id': fn(`const byId = global.get('byId') || {};
+      byId[msg.payload.Id] = msg.payload;
+      const all = Object.values(byId);
+      global.set('byId', all.length < 3 ? byId : {});
+      if (all.length === 3) node.send({ payload: all });`),
+  };
+  for (const [name, gatherer] of Object.entries(spellings)) {
+    it(`loses none in a kill, and repeats none that it has sent: ${name}`, async () => {
+      const { red, create, rows, allFinished } = await startRig(chain('first', [gatherer, split(), end]), {
+        ...patient,
+        restarts: true,
+      });
+      create('a', 'b', 'c');
+      await allFinished();
+      create('d', 'e');
+      await red.until(async () => (await rows()).filter(({ outcome }) => outcome === 'unconfirmed').length === 2);
+      await red.kill();
+      create('f');
+      await red.start();
+      assert.deepEqual(namesOf(await red.received('end', 6)), [...'abcdef']);
+      assert.deepEqual(namesOf(red.messages('sent')), [...'abcdef']);
     });
-    create('a', 'b', 'c');
-    await allFinished();
-    create('d', 'e');
-    await red.received('sent', 5);
-    await sleep(200);
-    await red.kill();
-    create('f');
-    await red.start();
-    assert.deepEqual(namesOf(await red.received('end', 6)), [...'abcdef']);
+  }
+
+  for (const scope of ['context', 'flow']) {
+    it(`keeps a running total in ${scope} context right through a deploy`, async () => {
+      const total = fn(`${scope}.set('total', (${scope}.get('total') ?? 0) + 1);
+        return msg.payload.Name === 'report' ? { payload: ${scope}.get('total') } : null;`);
+      const flow = chain('first', [total, end]);
+      const { red, create, redeploy } = await startRig(flow, { ...patient, restarts: true });
+      create('a', 'b');
+      await red.received('sent', 2);
+      await redeploy(flow, 'full');
+      create('report');
+      assert.equal((await red.received('end', 1))[0].payload, 3);
+    });
+  }
+
+  it('loses none that another flow makes it send into an outage', async () => {
+    const gather = fn(`const names = flow.get('names') ?? [];
+      flow.set('names', msg.flush ? [] : [...names, msg.payload.Name]);
+      return msg.flush ? { payload: names.join() } : null;`);
+    const { red, create, health } = await startRig(chain('first', [gather, failsOnce, end]), patient);
+    create('a', 'b');
+    await red.until(async () => (await health()).counts.unconfirmed === 2);
+    await red.inject('first', { flush: true });
+    assert.equal((await red.received('end', 1))[0].payload, 'a,b');
   });
 
   it('gathers more than the window holds', async () => {
@@ -79,12 +126,18 @@ describe('a node that says it is done with messages which it keeps', () => {
     await allFinished();
   });
 
-  it('is named in a warning when the position moves on without it', async () => {
-    const { red, create, allFinished } = await startRig(chain('first', [inContext(3), end]));
-    create('a', 'b');
+  it('confirms what it has dropped, a while after it has sent a later message', async () => {
+    const changed = fn(`if (context.get('last') === msg.payload.Name) return null;
+      context.set('last', msg.payload.Name);
+      return msg;`);
+    const { red, create, health, allFinished } = await startRig(chain('first', [changed, end]));
+    create('a', 'a', 'a');
+    await red.until(async () => (await health()).counts.unconfirmed === 2);
+    await sleep(2 * timings.lateErrorMs);
+    assert.deepEqual([(await health()).counts.unconfirmed, red.status('in').fill], [2, 'green']);
+    create('b');
     await allFinished();
-    await red.until(() => red.log.includes('seems to keep messages'));
-    assert.equal(red.log.match(/gather.*seems to keep messages/g).length, 1);
+    assert.deepEqual(namesOf(red.messages('end')), ['a', 'b']);
   });
 });
 
@@ -102,7 +155,9 @@ describe('a node that waits for more events', () => {
       held.push(() => node.done());
       context.set('held', held);
       if (held.length === 3) held.forEach((done) => done());`);
-    const { sim, sent, create, allFinished } = await startRig(chain('first', [gather]));
+    const { sim, sent, create, allFinished } = await startRig(chain('first', [gather]), {
+      moreTimings: { functionDoneMs: 400 },
+    });
     const [id] = create('a');
     for (const Name of 'bc') sim.org.update(id, { Name });
     await allFinished();
@@ -110,54 +165,41 @@ describe('a node that waits for more events', () => {
   });
 
   it('does not leave the older state last when its batches race through a sink', async () => {
-    const waitFor = (flag) => `while (!flow.get('${flag}')) await new Promise((resolve) => setTimeout(resolve, 5));`;
-    const flow = chain('first', [
-      // It would drop the repeat of the newer state.
-      { type: 'rbe', topi: 'payload.Id' },
-      fn(`if (msg.payload.Name === 'new') { flow.set('sent', true); ${waitFor('writing')} } return msg;`),
-      join(2),
-      fn(`if (msg.payload[0].Name === 'old') { flow.set('writing', true); ${waitFor('written')} } return msg;`),
-      fn("flow.set('written', true); return msg;"),
-      split(),
-      end,
-    ]);
-    const { sim, red, create, allFinished } = await startRig(flow);
-    const [id] = create('old');
+    const slowWhenOld =
+      fn(`await new Promise((resolve) => setTimeout(resolve, msg.payload[0].Name === 'old' ? 200 : 0));
+      return msg;`);
+    const { sim, red, create, allFinished } = await startRig(
+      chain('first', [{ type: 'batch', mode: 'count', count: 4 }, join(2), slowWhenOld, split(), end]),
+    );
+    const [id] = create('old', 'x');
     sim.org.update(id, { Name: 'new' });
-    await red.received('sent', 2);
-    create('x', 'y');
-    await red.received('end', 4);
-    create('z');
-    await red.received('end', 6);
+    await red.received('sent', 3);
+    create('y');
     await allFinished();
-    assert.deepEqual(namesOf(red.messages('end').filter(({ payload }) => payload.Id === id)), ['new', 'old', 'new']);
+    assert.deepEqual(namesOf(red.messages('end').filter(({ payload }) => payload.Id === id)), ['old', 'new']);
   });
 
-  it('does not leave the older state last when a copy from a failed try is slow to follow', async () => {
-    const slowFirstCopy = fn(`if (msg.payload.Name === 'old' && !msg.salesforce.redelivered)
-      await new Promise((resolve) => setTimeout(resolve, 300));
-      return msg;`);
-    const { sim, red, create, allFinished } = await startRig([
-      { id: 'first', type: 'junction', wires: [['main', 'side']] },
-      ...chain('main', [{ type: 'batch', mode: 'count', count: 2 }, slowFirstCopy, end]),
-      ...chain('side', [failsOnce]),
-    ]);
-    const [id] = create('old');
-    await red.received('sent', 2);
-    sim.org.update(id, { Name: 'new' });
-    create('other');
-    await allFinished();
-    const written = (await red.received('end', 4)).filter(({ payload }) => payload.Id === id);
-    assert.deepEqual(namesOf(written), ['old', 'old', 'new']);
-  });
+  const releases = {
+    Batch: [{ type: 'batch', mode: 'count', count: 2 }],
+    'Join and Split': [join(2), split()],
+  };
+  for (const [name, nodes] of Object.entries(releases)) {
+    it(`does not leave the older state last when it fails behind a ${name}`, async () => {
+      const { sim, red, create, allFinished } = await startRig(chain('first', [...nodes, failsOnce, end]));
+      const [id] = create('old');
+      sim.org.update(id, { Name: 'new' });
+      await allFinished();
+      assert.deepEqual(namesOf(red.messages('end')), ['old', 'new']);
+    });
+  }
 
   it('repeats nothing when it is a Batch with overlap on one record', async () => {
     const flow = chain('first', [{ type: 'batch', mode: 'count', count: 4, overlap: 2 }, fn('return msg;'), end]);
-    const { sim, red, sent, create, saved } = await startRig(flow);
+    const { sim, red, sent, create, finished } = await startRig(flow);
     const [id] = create('0');
     for (let version = 1; version < 12; version++) sim.org.update(id, { Name: String(version) });
     await red.received('end', 20);
-    await red.until(() => saved() === sent[9].salesforce.replayId);
+    await red.until(async () => (await finished()) === 10);
     assert.equal(sent.length, 12);
   });
 });

@@ -1,9 +1,10 @@
 const assert = require('node:assert/strict');
+const { healthOf } = require('../../support/health.js');
 const { startNodeRed } = require('../../support/node-red.js');
 const { startSimulator } = require('../../support/simulator.js');
 const { sleep } = require('../../support/until.js');
 const { chain, delay, fn, join, split, subflow, trigger } = require('./nodes.js');
-const { namesOf, probe, savedPositions, source, startRig, timings } = require('./rig.js');
+const { namesOf, probe, source, startRig, timings } = require('./rig.js');
 
 const end = { id: 'end', type: 'probe' };
 const hour = 3_600_000;
@@ -71,7 +72,7 @@ describe('a "modified nodes" deploy', () => {
     assert.deepEqual(namesOf(red.messages('end')), ['a']);
   });
 
-  it('loses nothing that is sent to a node while it restarts', async () => {
+  it('loses and repeats nothing that is sent to a node while it restarts', async () => {
     const flow = (round) => [
       ...chain('first', [
         delay(0, { pauseType: 'random', randomFirst: 0, randomLast: 30, randomUnits: 'milliseconds' }),
@@ -87,7 +88,7 @@ describe('a "modified nodes" deploy', () => {
       await redeploy(flow(round));
     }
     await allFinished();
-    assert.deepEqual(new Set(namesOf(red.messages('end'))), new Set(names));
+    assert.deepEqual(namesOf(red.messages('end')).sort(), names.sort());
   });
 
   it('of an unrelated node repeats nothing', async () => {
@@ -120,7 +121,8 @@ describe('a source that is not wired', () => {
         ...rest,
       ];
       const red = await startNodeRed({ flow: flow(nodes), timings });
-      await red.until(() => savedPositions(red).in, 'the starting place to be saved');
+      await red.until(async () => (await healthOf(red, 'in'))?.position && sim.counters.openStreams > 0);
+      await sleep(200);
       sim.org.create('Account', { Name: 'a' });
       await red.shows('in', 'yellow', /not wired/);
       await red.stop();
@@ -160,13 +162,14 @@ describe('a window that stands still', () => {
 
   it('is not caused by a Trigger that watches for silence', async () => {
     const watchdog = trigger({ duration: hour, extend: true, bytopic: 'all', op2type: 'str', op2: 'silence' });
-    const { red, sent, create, saved } = await startRig(chain('first', [watchdog]), {
+    const { red, sent, create, health } = await startRig(chain('first', [watchdog]), {
       sourceSettings: { maxInFlight: 2 },
       moreTimings: { silentNodeMs: hour },
     });
     create(...'abcdefgh');
     await red.received('sent', 8);
-    await red.until(() => saved() === sent[6].salesforce.replayId);
+    await red.until(async () => (await health()).inFlight === 0);
+    assert.equal(sent.length, 8);
   });
 
   it('is not caused by a Switch that drops all events', async () => {
@@ -185,7 +188,7 @@ describe('ack: manual', () => {
   const ack = { type: 'event-ack' };
 
   it('waits for event-ack, also when the message was kept outside any node, and takes it twice', async () => {
-    const { red, sent, create, saved, allFinished } = await startRig(
+    const { red, sent, create, finished, allFinished } = await startRig(
       [...chain('first', [fn('')]), ...chain('ack', [ack, end])],
       manual,
     );
@@ -193,7 +196,7 @@ describe('ack: manual', () => {
     await red.received('sent', 2);
     await red.inject('ack', sent[1]);
     await sleep(200);
-    assert.equal(saved(), undefined);
+    assert.equal(await finished(), 1);
     await red.inject('ack', [sent[0], sent[0]]);
     await allFinished();
     assert.deepEqual([namesOf(await red.received('end', 3)), sent.length], [['b', 'a', 'a'], 2]);

@@ -1,10 +1,9 @@
 const assert = require('node:assert/strict');
-const fs = require('node:fs');
-const path = require('node:path');
+const { hasFinished } = require('../../support/health.js');
 const { startNodeRed } = require('../../support/node-red.js');
 const { startSimulator } = require('../../support/simulator.js');
 const { chain, delay, fn, join, split } = require('./nodes.js');
-const { channel, namesOf, positionsOf, probe, savedPositions, source, startRig, timings } = require('./rig.js');
+const { channel, namesOf, probe, source, startRig, timings } = require('./rig.js');
 
 const end = { id: 'end', type: 'probe' };
 const hour = 3_600_000;
@@ -50,10 +49,11 @@ describe('a source carries on where it stopped', () => {
       ];
       const settings = { runtimeState: { enabled: true } };
       const red = await startNodeRed({ flow: flowOf(start), timings, settings });
-      await red.shows(start === ways[name].start ? 'instance-in' : 'in', 'green');
+      const id = start === ways[name].start ? 'instance-in' : 'in';
+      await red.shows(id, 'green');
       create('finished');
       const [{ salesforce }] = await red.received('end', 1);
-      await red.until(() => Object.values(savedPositions(red))[0]?.replayId === salesforce.replayId);
+      await red.until(() => hasFinished(red, id, salesforce.replayId));
       const shut = (to) => red.evaluate((RED, is) => RED.nodes.getNode('gate').context().global.set('shut', is), to);
       await shut(true);
       create('under way');
@@ -69,54 +69,20 @@ describe('a source carries on where it stopped', () => {
   }
 });
 
-describe('a position file', () => {
-  const flow = chain('first', [{ type: 'junction' }, end]);
-
-  it('that is damaged stops the source until it is restored', async () => {
-    const { red, create, redeploy, allFinished } = await startRig(flow);
-    create('a');
-    await allFinished();
-    await redeploy(flow, 'nodes', { d: true });
-    const file = path.join(positionsOf(red), fs.readdirSync(positionsOf(red))[0]);
-    const good = fs.readFileSync(file);
-    fs.writeFileSync(file, good.subarray(0, 20));
-    create('b');
-    await redeploy(flow);
-    await red.shows('in', 'red', /stopped.*damaged/);
-    fs.writeFileSync(file, good);
-    await red.inject('in', { action: 'resume' });
-    await allFinished();
-    assert.deepEqual(namesOf(red.messages('end')), ['a', 'b']);
-  });
-
-  it('that cannot be written holds events back until it can', async () => {
-    const { red, create, allFinished } = await startRig(flow);
-    create('a');
-    await allFinished();
-    const folder = positionsOf(red);
-    fs.rmSync(folder, { recursive: true, maxRetries: 3 });
-    fs.writeFileSync(folder, 'not a folder');
-    create('b');
-    await red.shows('in', 'red', /cannot be saved/);
-    create('c');
-    fs.rmSync(folder);
-    await allFinished();
-    await red.shows('in', 'green');
-    assert.deepEqual(namesOf(red.messages('end')), ['a', 'b', 'c']);
-  });
-});
-
 describe('an action', () => {
   it('pause stops the repeats of a failing event, and resume gets it through', async () => {
-    const { red, sent, create, setGlobal, saved, allFinished } = await startRig(chain('first', [throws, end]), {
-      globals: { down: true },
-    });
+    const { red, sent, create, setGlobal, finished, failedTries, allFinished } = await startRig(
+      chain('first', [throws, end]),
+      {
+        globals: { down: true },
+      },
+    );
     create('a');
-    await red.received('sent', 2);
+    await failedTries(2);
     await red.inject('in', { action: 'pause' });
     await red.shows('in', 'grey', /paused/);
     create('b');
-    assert.equal(saved(), undefined);
+    assert.equal(await finished(), 0);
     await setGlobal('down', false);
     assert.ok(!namesOf(sent).includes('b'));
     await red.inject('in', { action: 'resume' });
@@ -124,21 +90,23 @@ describe('an action', () => {
     assert.deepEqual(namesOf(red.messages('end')).sort(), ['a', 'b']);
   });
 
-  it('skip gives up an event that a node holds', async () => {
-    const { red, create, allFinished } = await startRig(chain('first', [delay(hour)]));
+  it('skip gives up an event that has stalled in a node', async () => {
+    const { red, create, allFinished } = await startRig(chain('first', [delay(hour)]), {
+      sourceSettings: { maxInFlight: 1 },
+    });
     create('a');
-    await red.received('sent', 1);
+    await red.until(() => red.messages('notices').length > 0);
     await red.inject('in', { action: 'skip' });
     await allFinished();
   });
 
   it('rewind ends a failure and starts again', async () => {
     const failsRepeats = fn("if (global.get('down') || msg.salesforce.redelivered) throw new Error('no'); return msg;");
-    const { red, create, setGlobal, allFinished } = await startRig(chain('first', [failsRepeats, end]), {
+    const { red, create, setGlobal, failedTries, allFinished } = await startRig(chain('first', [failsRepeats, end]), {
       globals: { down: true },
     });
     create('a', 'b');
-    await red.until(() => namesOf(red.messages('sent')).filter((name) => name === 'b').length > 1);
+    await failedTries(4);
     await setGlobal('down', false);
     await red.inject('in', { action: 'rewind', to: 'earliest' });
     await allFinished();
@@ -173,10 +141,10 @@ describe('a flow with more than one way', () => {
       ...chain('first', [fn("if (global.get('down')) node.error('no', msg); else return msg;"), end]),
       ...chain('catch', [{ type: 'catch', scope: ['first'] }, delay(1)], 'first'),
     ];
-    const { red, create, setGlobal, saved, allFinished } = await startRig(flow, { globals: { down: true } });
+    const { red, create, setGlobal, finished, allFinished } = await startRig(flow, { globals: { down: true } });
     create('a');
-    await red.received('sent', 2);
-    assert.equal(saved(), undefined);
+    await red.shows('in', 'red');
+    assert.equal(await finished(), 0);
     await setGlobal('down', false);
     await allFinished();
     assert.deepEqual(namesOf(red.messages('end')), ['a']);
@@ -190,9 +158,9 @@ describe('a flow with more than one way', () => {
       ]),
       ...chain('routine', [{ type: 'link in', links: [] }, throws, { type: 'link out', mode: 'return', links: [] }]),
     ];
-    const { red, sent, create, setGlobal, allFinished } = await startRig(flow, { globals: { down: true } });
+    const { red, rows, create, setGlobal, allFinished } = await startRig(flow, { globals: { down: true } });
     create('a');
-    await red.until(() => sent.length > 1 || red.messages('end').length > 0);
+    await red.until(async () => (await rows())[0]?.tries > 3 || red.messages('end').length > 0);
     // It came with Node-RED 5.
     if (red.messages('end')[0]?.old) return this.skip();
     await setGlobal('down', false);

@@ -27,14 +27,14 @@ describe('wholly new messages', () => {
         const sink = fn('if (global.get("down") && msg.payload.Name === "a") throw new Error("no"); return msg;', {
           name: 'sink',
         });
-        const { red, create, setGlobal, saved, allFinished } = await startRig(
+        const { red, create, setGlobal, finished, failedTries, allFinished } = await startRig(
           chain('first', [maker, firstCopy, sink, end]),
-          { globals: { down: true, slow: 'a' } },
+          { globals: { down: true, slow: 'a' }, moreTimings: { parkedFirstMs: 100, parkedAgainMs: 100 } },
         );
         create(...names);
         await red.shows('in', 'red', /"sink"/);
-        await red.until(() => namesOf(red.messages('sent')).filter((name) => name === 'a').length >= 3);
-        assert.equal(saved(), undefined);
+        await failedTries(3);
+        assert.ok((await finished()) < names.length);
         await setGlobal('down', false);
         await allFinished();
         await red.shows('in', 'green');
@@ -43,11 +43,11 @@ describe('wholly new messages', () => {
 
       it('keep the position behind their event, which goes again when a deploy drops them', async () => {
         const flow = (ms) => chain('first', [maker, firstCopy, { id: 'held', type: 'probe' }, delay(ms), end]);
-        const { red, create, redeploy, saved, allFinished } = await startRig(flow(hour));
+        const { red, create, redeploy, finished, allFinished } = await startRig(flow(hour));
         create(...names);
         await red.received('held', 3);
         await sleep(2 * timings.lateErrorMs);
-        assert.equal(saved(), undefined);
+        assert.equal(await finished(), 0);
         await redeploy(flow(1));
         await allFinished();
         assert.deepEqual(sortedNames(red.messages('end')), names);
@@ -56,12 +56,12 @@ describe('wholly new messages', () => {
       it('get past a Filter that has seen them, when they go again', async () => {
         const sink = fn('if (global.get("down")) throw new Error("no"); return msg;');
         const filter = { type: 'rbe', func: 'rbe', property: 'payload.Name' };
-        const { red, create, setGlobal, allFinished } = await startRig(
+        const { red, create, setGlobal, failedTries, allFinished } = await startRig(
           chain('first', [maker, firstCopy, filter, sink, end]),
           { globals: { down: true } },
         );
         create('a');
-        await red.received('sent', 3);
+        await failedTries(3);
         await setGlobal('down', false);
         await allFinished();
         assert.deepEqual(sortedNames(red.messages('end')), ['a']);
@@ -99,10 +99,12 @@ describe('wholly new messages', () => {
 
   it('sent just before done fail no other event', async () => {
     const sink = fn('if (msg.payload.Name === "a") throw new Error("no"); return msg;');
-    const { red, sent, create } = await startRig(chain('first', [makesNew({ ms: 20, withDone: true }), sink, end]));
+    const { red, sent, create, failedTries } = await startRig(
+      chain('first', [makesNew({ ms: 20, withDone: true }), sink, end]),
+    );
     create(...names);
-    await red.received('sent', 7);
-    assert.deepEqual(sortedNames(sent.slice(3)), ['a']);
+    await failedTries(6);
+    assert.deepEqual([namesOf(sent), namesOf(red.messages('end'))], [names, ['b', 'c']]);
   });
 
   it('for the lines that File In reads fail their event', async () => {
@@ -110,15 +112,19 @@ describe('wholly new messages', () => {
     fs.writeFileSync(filename, 'one\ntwo\nthree');
     const read = { type: 'file in', filename, filenameType: 'str', format: 'lines', allProps: false };
     const sink = fn('if (global.get("down") && msg.payload === "one") throw new Error("no"); return msg;');
-    const { red, create, setGlobal, saved, allFinished } = await startRig(chain('first', [read, sink, end]), {
-      globals: { down: true },
-    });
+    const { red, create, setGlobal, finished, failedTries, allFinished } = await startRig(
+      chain('first', [read, sink, end]),
+      {
+        globals: { down: true },
+        moreTimings: { parkedFirstMs: 100, parkedAgainMs: 100 },
+      },
+    );
     create(...names);
-    await red.received('sent', 6);
-    assert.equal(saved(), undefined);
+    await failedTries(6);
+    assert.equal(await finished(), 0);
     await setGlobal('down', false);
     await allFinished();
-    assert.ok(red.messages('end').filter(({ payload }) => payload === 'one').length >= 3);
+    assert.equal(red.messages('end').filter(({ payload }) => payload === 'one').length, 3);
   });
 
   it("are not confused with another flow's message that passes through the same node", async () => {

@@ -16,10 +16,16 @@ async function listen(server, port = 0) {
   return server.address().port;
 }
 
-/** `answer(path, body)` gives the status; by default the path is the status. */
-async function startHttp(answer = (path) => Number(path.slice(1))) {
+/** The path is the status. One that ends in `-once` is given only to the first request with each body. */
+function statusInPath() {
+  const seen = new Set();
+  return (path, body) => (path.endsWith('-once') && seen.size === seen.add(body).size ? 200 : parseInt(path.slice(1)));
+}
+
+/** `answer(path, body, headers)` gives the status. */
+async function startHttp(answer = statusInPath()) {
   const server = http.createServer(async (request, response) => {
-    const status = await answer(request.url, Buffer.concat(await request.toArray()).toString());
+    const status = await answer(request.url, Buffer.concat(await request.toArray()).toString(), request.headers);
     if (status === 'reset') request.socket.destroy();
     else response.writeHead(status).end('answer');
   });

@@ -81,7 +81,7 @@ describe('a random flow under failures, deploys and kills', () => {
         globals: { down: true },
         sourceSettings: { maxInFlight },
         // A node that is merely slow must not be taken for one that is silent.
-        moreTimings: { silentNodeMs: 300, lateErrorMs: 20000 },
+        moreTimings: { silentNodeMs: 300, lateErrorMs: 1000, parkedFirstMs: 200, parkedAgainMs: 200 },
         restarts: upsets.some(([upset]) => upset === 'kill'),
       });
       const ids = create('0', '0', '0', '0');

@@ -1,11 +1,12 @@
 const fs = require('node:fs');
 const path = require('node:path');
-const { cleanUp } = require('../../support/clean-up.js');
+const { cleanUp, cleanUpLast } = require('../../support/clean-up.js');
+const { hasFinished, healthOf, queryStore } = require('../../support/health.js');
 const { NodeRed, startNodeRed } = require('../../support/node-red.js');
 const { startSimulator } = require('../../support/simulator.js');
 
 const channel = '/data/AccountChangeEvent';
-const timings = { silentNodeMs: 300, lateErrorMs: 600, saveMs: 10, stalledMs: 500 };
+const timings = { silentNodeMs: 300, lateErrorMs: 600, functionDoneMs: 2000, drainMs: 300, saveMs: 10, stalledMs: 500 };
 
 const source = (id, wires, more) => ({
   id,
@@ -18,23 +19,16 @@ const source = (id, wires, more) => ({
 const probe = (id, wires = []) => ({ id, type: 'probe', wires: [[wires].flat()] });
 const namesOf = (messages) => messages.map(({ payload }) => payload.Name);
 
-const positionsOf = (red) => path.join(red.userDir, 'salesforce-boomi', 'positions');
-
-/** The position in each node's file. */
-function savedPositions(red) {
-  const folder = positionsOf(red);
-  const files = fs.existsSync(folder) ? fs.readdirSync(folder).filter((name) => name.endsWith('.json')) : [];
-  const stored = files.map((name) => JSON.parse(fs.readFileSync(path.join(folder, name), 'utf8')));
-  return Object.fromEntries(stored.map(({ nodeId, position }) => [nodeId, position]));
-}
-
 let shared;
-after(() => shared?.dispose());
 
 /** Starting Node-RED takes longer than most tests, so they share one, which is emptied after each. */
 async function deployInShared({ flow, timings, globals }) {
   if (!shared) {
     shared = new NodeRed({ flow: [probe('sent')], settings: { mqttReconnectTime: 50 } });
+    cleanUpLast(async () => {
+      await shared?.dispose();
+      shared = undefined;
+    });
     await shared.start();
   }
   const red = shared;
@@ -44,7 +38,7 @@ async function deployInShared({ flow, timings, globals }) {
       await red.dispose();
       throw error;
     });
-    fs.rmSync(positionsOf(red), { recursive: true, force: true });
+    fs.rmSync(path.join(red.userDir, 'salesforce-boomi'), { recursive: true, force: true });
     shared = red;
   });
   await red.evaluate(
@@ -80,6 +74,7 @@ async function startRig(nodes, { globals = {}, sourceSettings, moreTimings, rest
   await red.shows('in', 'green');
   const sent = red.messages('sent');
   const newest = () => String(sim.org.events(channel).at(-1).replayId);
+  const rows = () => queryStore(red, 'in', 'SELECT * FROM salesforce_boomi_attempts ORDER BY id');
   return {
     sim,
     red,
@@ -91,17 +86,22 @@ async function startRig(nodes, { globals = {}, sourceSettings, moreTimings, rest
         name,
         value,
       }),
-    saved: () => savedPositions(red).in?.replayId,
-    /** Waits until the position has passed every event so far. */
-    allFinished: async () => {
-      await red.until(
-        () => savedPositions(red).in?.replayId === newest(),
-        () => `the position to reach ${newest()}; ${red.status('in').text}`,
-      );
-      // The file can be read before the probes' reports have been, and a reply comes after those.
-      await red.evaluate(() => undefined);
-    },
+    getGlobal: (name) => red.evaluate((RED, given) => RED.nodes.getNode('sent').context().global.get(given), name),
+    /** The rows that the source has stored. */
+    rows,
+    /** Waits until its unfinished events have been tried this often in all. */
+    failedTries: (count) => red.until(async () => (await rows()).reduce((sum, { tries }) => sum + tries, 0) >= count),
+    health: () => healthOf(red, 'in'),
+    /** How many events have finished. */
+    finished: async () => (await healthOf(red, 'in')).total,
+    /** Waits until every event so far has finished. */
+    allFinished: () =>
+      red
+        .until(() => hasFinished(red, 'in', newest()), `event ${newest()} to finish`)
+        .catch(async (error) => {
+          throw new Error(`${JSON.stringify(await healthOf(red, 'in'))}\n${error.message}`);
+        }),
   };
 }
 
-module.exports = { channel, namesOf, positionsOf, probe, savedPositions, source, startRig, timings };
+module.exports = { channel, namesOf, probe, source, startRig, timings };

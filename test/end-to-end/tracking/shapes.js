@@ -126,16 +126,26 @@ module.exports = ({ folder, httpUrl, ports }) => ({
     ...chain(id, [{ type: `subflow:${id}outer` }], next),
   ],
   'HTTP Request': row(request(`${httpUrl}/200`)),
-  'HTTP Request that gets 404': row(request(`${httpUrl}/404`)),
+  'HTTP Request that gets 404, which a Switch judges': row(request(`${httpUrl}/404`), when('statusCode', always)),
+  'HTTP DELETE that gets 404': row(request(`${httpUrl}/404`, { method: 'DELETE' })),
   'HTTP 503 that the flow repeats with success': (id, next) => [
-    ...chain(id, [set('url', `${httpUrl}/503`), request('')], `${id}check`),
+    ...chain(
+      id,
+      [
+        fn(
+          `return { url: '${httpUrl}/503-once', payload: msg.salesforce.eventId + '${id}', id: msg.salesforce.eventId };`,
+        ),
+        request(''),
+      ],
+      `${id}check`,
+    ),
     {
       ...when('statusCode', { t: 'eq', v: '503', vt: 'num' }),
       id: `${id}check`,
       rules: [{ t: 'eq', v: '503', vt: 'num' }, { t: 'else' }],
       wires: [[`${id}again`], [next]],
     },
-    ...chain(`${id}again`, [fn(`return { url: '${httpUrl}/200' };`)], `${id}1`),
+    ...chain(`${id}again`, [fn(`return { url: msg.url, payload: msg.id + '${id}', id: msg.id };`)], `${id}1`),
   ],
   'HTTP 503 that goes to event-ack': row(request(`${httpUrl}/503`), { type: 'event-ack' }),
   'File, written and read': row(

@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { ConnectionFault } from '../../../core/faults.js';
 import { abortable } from '../../../net/abortable.js';
 import { Inbox } from '../inbox.js';
@@ -8,20 +7,10 @@ import type { Receiver, ReplayFrom, Transport } from '../transport.js';
 import type { Response } from './bayeux-session.js';
 import { tokenRefused } from './errors.js';
 import { FieldTypes } from './field-types.js';
-import { ResponseParcel } from './response-parcel.js';
+import { ResponseBatch } from './raw-batch.js';
 
 /** The next poll leaves while this much is still to be handed over, so that the round trip overlaps the work. */
 const pollAheadBytes = 2 * 1024 * 1024;
-
-let lastTurn = Promise.resolve();
-
-/**
- * All sessions share one handover for each turn of the event loop. With one each, fifty busy channels keep so many
- * events alive at once that collecting them doubles their cost, while a response that waits is only bytes.
- */
-function sharedTurn(): Promise<void> {
-  return (lastTurn = lastTurn.then(() => nextTurn()));
-}
 
 /** Salesforce's Streaming API. Each subscription has a session of its own, so one channel's trouble stays its own. */
 export class CometdTransport implements Transport {
@@ -38,10 +27,10 @@ export class CometdTransport implements Transport {
     await types.catchUp(signal);
     const session = await org.session(signal);
     const bayeux = new BayeuxSession(org, session, channel);
-    const inbox = new Inbox(receiver, signal, sharedTurn);
+    const inbox = new Inbox(receiver, signal);
     const destination = { channel, receiver, types, signal };
     const take = ({ messages, ending }: Response): void => {
-      if (messages.mayHoldEvents) inbox.add(new ResponseParcel(messages, destination));
+      if (messages.mayHoldEvents) inbox.add(new ResponseBatch(messages, destination));
       if (ending) throw ending;
     };
 
@@ -60,7 +49,7 @@ export class CometdTransport implements Transport {
       } finally {
         const lastWords = await bayeux.close();
         // After any other ending a response may be missing, and these events would skip over it.
-        if (lastWords && inbox.hasLetGo) inbox.add(new ResponseParcel(lastWords, destination));
+        if (lastWords && inbox.hasLetGo) inbox.add(new ResponseBatch(lastWords, destination));
       }
     };
 
@@ -79,7 +68,7 @@ export class CometdTransport implements Transport {
       while (inbox.bytes > pollAheadBytes) {
         await abortable(new Promise<void>((resolve) => (inbox.onProgress = resolve)), inbox.receiving);
       }
-      if (receiver.room() === 0) await receiver.waitForRoom(inbox.receiving);
+      await receiver.ready(inbox.receiving);
     } finally {
       clearTimeout(linger);
     }

@@ -20,7 +20,7 @@ const mostSources = 200;
  */
 export class FieldTypes {
   private readonly known = new Map<string, { types: Types; readAt: number }>();
-  private owed: TypeSource | undefined;
+  private failedRead: TypeSource | undefined;
 
   constructor(private readonly org: Org) {}
 
@@ -36,20 +36,20 @@ export class FieldTypes {
 
   /** An outage rejects. Where the org refuses to tell, events go on with their values as Salesforce spelt them. */
   async read(source: TypeSource, signal: AbortSignal): Promise<void> {
-    this.owed = source;
+    this.failedRead = source;
     const reading = typeof source === 'string' ? this.ofSchema(source, signal) : this.ofPushTopic(source, signal);
     const types = await reading.catch((error: unknown): Types => {
       if (error instanceof RestFault && error.pace !== 'soon') return new Map();
       throw error;
     });
-    this.owed = undefined;
+    this.failedRead = undefined;
     if (this.known.size === mostSources) this.known.clear();
     this.known.set(keyOf(source), { types, readAt: performance.now() });
   }
 
   /** Repeats a reading that failed. Done before subscribing, so that an outage does not spend deliveries on each try. */
   async catchUp(signal: AbortSignal): Promise<void> {
-    if (this.owed !== undefined) await this.read(this.owed, signal);
+    if (this.failedRead !== undefined) await this.read(this.failedRead, signal);
   }
 
   private async ofSchema(id: string, signal: AbortSignal): Promise<Types> {

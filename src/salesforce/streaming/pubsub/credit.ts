@@ -7,7 +7,7 @@ const largestEventBytes = 1024 * 1024;
 const quietMs = 1000;
 
 /** What one stream learns that the next should start with. */
-export class Experience {
+export class CreditEstimate {
   /** Assumes the worst until events show otherwise. */
   eventBytes = largestEventBytes;
   /** False once Salesforce has complained of too much credit. */
@@ -28,7 +28,7 @@ export class Credit {
   private catchingUp = false;
   private askedAt = 0;
 
-  constructor(private readonly experience: Experience) {}
+  constructor(private readonly estimate: CreditEstimate) {}
 
   /** Notes a response with `count` events in `bytes`, which left `pending` credit at the server. */
   received(count: number, bytes: number, pending: number): void {
@@ -37,12 +37,12 @@ export class Credit {
     this.expected = quiet ? pending : Math.max(pending, this.expected - count);
     this.starved = pending <= 0;
     this.catchingUp = this.starved && count > 0;
-    if (count > 0) this.experience.eventBytes = Math.max(bytes / count, this.experience.eventBytes / 8);
+    if (count > 0) this.estimate.eventBytes = Math.max(bytes / count, this.estimate.eventBytes / 8);
   }
 
   /** How many to ask for now, which it counts as asked for; 0 if no request is due. */
   take(room: number, throttled = false): number {
-    const { eventBytes, mayAskAhead } = this.experience;
+    const { eventBytes, mayAskAhead } = this.estimate;
     const wanted = Math.min(room, Math.max(1, Math.floor(mostBytes / eventBytes)));
     const oneRequest = Math.min(wanted, mostAtServer);
     if (oneRequest <= 0) return 0;

@@ -9,7 +9,7 @@ const mostDecoders = 200;
 /** A decoder for each schema id. One stream can mix several objects, and several versions of each. */
 export class Decoders {
   private readonly known = new Map<string, AvroDecoder>();
-  private owed: string | undefined;
+  private failedLoad: string | undefined;
 
   constructor(private readonly client: PubsubClient) {}
 
@@ -19,12 +19,12 @@ export class Decoders {
 
   /** An outage rejects. A schema that does not exist, or cannot be read, gives a decoder that throws the reason. */
   async load(schemaId: string, signal: AbortSignal): Promise<AvroDecoder> {
-    this.owed = schemaId;
+    this.failedLoad = schemaId;
     const schema = await this.client.getSchema(schemaId, signal).catch((error: unknown) => {
       if (error instanceof UnknownSchema) return error;
       throw error;
     });
-    this.owed = undefined;
+    this.failedLoad = undefined;
     if (schema instanceof UnknownSchema) return refusing('Salesforce does not know its schema');
     let decoder: AvroDecoder;
     try {
@@ -39,7 +39,7 @@ export class Decoders {
 
   /** Repeats a load that failed. Done before subscribing, so that an outage does not spend deliveries on each try. */
   async catchUp(signal: AbortSignal): Promise<void> {
-    if (this.owed !== undefined) await this.load(this.owed, signal);
+    if (this.failedLoad !== undefined) await this.load(this.failedLoad, signal);
   }
 }
 

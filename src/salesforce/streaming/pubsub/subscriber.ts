@@ -1,15 +1,15 @@
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ConnectionFault } from '../../../core/faults.js';
 import type { Inbox } from '../inbox.js';
 import type { Org } from '../../org.js';
 import { malformedReply } from '../../rest/rest-fault.js';
 import type { ReplayFrom } from '../transport.js';
 import { pubsubOf, type Subscription } from './client.js';
-import { Credit, mostBytes, type Experience } from './credit.js';
+import { Credit, mostBytes, type CreditEstimate } from './credit.js';
 import { streamEnded, tooMuchCredit } from './errors.js';
 import type { FetchResponse } from './proto.js';
 import { replayIdOf, startOf } from './replay-id.js';
-import { ResponseParcel, type Destination } from './response-parcel.js';
+import { ResponseBatch, type Destination } from './raw-batch.js';
 
 /** One Subscribe stream. */
 export class Subscriber {
@@ -18,17 +18,16 @@ export class Subscriber {
   private watchdog: NodeJS.Timeout | undefined;
   private announced = false;
   private held = false;
-  private waitingForRoom = false;
-  /** Received, and not yet counted in the receiver's room. */
+  /** Received, and not handed over yet. */
   private queued = 0;
 
   constructor(
     private readonly org: Org,
     private readonly to: Destination,
     private readonly inbox: Inbox,
-    private readonly experience: Experience,
+    private readonly estimate: CreditEstimate,
   ) {
-    this.credit = new Credit(experience);
+    this.credit = new Credit(estimate);
     inbox.onProgress = () => this.askForMore();
   }
 
@@ -41,12 +40,12 @@ export class Subscriber {
     this.watchdog = setTimeout(this.onSilence, this.org.timings.pubsubSilenceMs);
     try {
       // Only a request fixes the start, and it must ask for at least one event.
-      stream.request({ ...start, numRequested: this.credit.take(Math.max(1, receiver.room())) });
+      stream.request({ ...start, numRequested: this.credit.take(receiver.mostAhead) });
       this.confirm().catch((error: unknown) => this.announced || stream.cancel(error));
       await stream.ended;
     } catch (error) {
       const code = error instanceof ConnectionFault ? error.code : undefined;
-      if (code === tooMuchCredit) this.experience.mayAskAhead = false;
+      if (code === tooMuchCredit) this.estimate.mayAskAhead = false;
       // Salesforce ends a stream that has had no credit for a minute.
       if (code === streamEnded && this.credit.starved) this.inbox.letGo();
       throw error;
@@ -78,11 +77,11 @@ export class Subscriber {
     if (events.some(({ replayId }) => replayId.length === 0)) throw malformedReply('a Pub/Sub subscription');
     this.watchdog?.refresh();
     this.announce();
-    const parcel = new ResponseParcel(events, this.to, () => (this.queued -= events.length));
-    this.credit.received(events.length, parcel.bytes, pendingNumRequested);
+    const batch = new ResponseBatch(events, this.to, () => (this.queued -= events.length));
+    this.credit.received(events.length, batch.bytes, pendingNumRequested);
     this.queued += events.length;
     if (events.length > 0) {
-      this.inbox.add(parcel);
+      this.inbox.add(batch);
     } else if (latestReplayId.length > 0) {
       this.inbox.add({ bytes: 0, handOver: () => this.to.receiver.keepalive(replayIdOf(latestReplayId)) });
     }
@@ -99,23 +98,12 @@ export class Subscriber {
     }
     if (held) return;
     const { starved } = this.credit;
-    const numRequested = this.credit.take(this.to.receiver.room() - this.queued);
+    const numRequested = this.credit.take(this.to.receiver.mostAhead - this.queued, pubsubOf(this.org).throttled);
     if (numRequested > 0) {
       // A stream without credit owes no keepalive, so its silence counts from here.
       if (starved) this.watchdog?.refresh();
       this.stream.request({ numRequested });
-    } else if (starved && this.queued === 0 && !this.waitingForRoom) {
-      this.askOnceThereIsRoom().catch((error: unknown) => this.stream?.cancel(error));
     }
-  }
-
-  private async askOnceThereIsRoom(): Promise<void> {
-    this.waitingForRoom = true;
-    await this.to.receiver.waitForRoom(this.inbox.receiving);
-    // The room may be gone again, and trying in a tight loop would starve the flow that makes it.
-    await nextTurn();
-    this.waitingForRoom = false;
-    this.askForMore();
   }
 
   private readonly onSilence = (): void => {

@@ -1,0 +1,157 @@
+import type { Consumer, StoredAttempt } from '../../store/consumer.js';
+import { asConnectionFault, type ConnectionFault } from '../faults.js';
+import type { Checkpoint } from '../position.js';
+import type { Attempt } from './attempt.js';
+
+export interface SaverOptions {
+  consumer: Consumer;
+  saveMs: number;
+  rowOf(attempt: Attempt): StoredAttempt;
+  /** The checkpoint after every event that has been taken. */
+  received(): Checkpoint | undefined;
+  /** Resolves when the journal holds those events, since a checkpoint must never be ahead of it. */
+  durable(): Promise<void>;
+  onSaved(): void;
+  onFault(fault: ConnectionFault): void;
+}
+
+/** One write holds up the event loop for a few milliseconds. */
+const rowsPerWrite = 1000;
+const bytesPerWrite = 2_000_000;
+
+/**
+ * Saves a source's checkpoint, and a row for each event before it that is not simply done. Most events finish before
+ * the next write but one, and never get a row: the checkpoint waits for those.
+ */
+export class Saver {
+  /** The checkpoint in the store. */
+  saved: Checkpoint | undefined;
+  /** The attempts in memory that have a row. */
+  readonly stored = new Map<number, Attempt>();
+  /** Those whose row is missing or out of date, each with the round in which it became so. */
+  private readonly changed = new Map<Attempt, number>();
+  /** By id, what the next write does: a row to put, or what to do with a stored one. */
+  private pending = new Map<number, StoredAttempt | 'remove' | 'skip'>();
+  private pendingBytes = 0;
+  private round = 0;
+  private timer: NodeJS.Timeout | undefined;
+  private writing: Promise<void> = Promise.resolve();
+  private stopped = false;
+
+  constructor(private readonly options: SaverOptions) {
+    this.saved = options.consumer.checkpoint;
+  }
+
+  get isBehind(): boolean {
+    return this.pending.size >= rowsPerWrite || this.pendingBytes >= bytesPerWrite;
+  }
+
+  /** Every attempt in memory, roughly oldest first. */
+  *attempts(): Generator<Attempt> {
+    yield* this.stored.values();
+    for (const attempt of this.changed.keys()) if (!attempt.stored) yield attempt;
+  }
+
+  /** The checkpoint with every event before it finished or stored. */
+  checkpoint(): Checkpoint | undefined {
+    for (const { batch, index } of this.changed.keys()) if (batch) return batch.checkpoint(index);
+    return this.options.received();
+  }
+
+  /** The attempt is new, or its row is out of date. */
+  note(attempt: Attempt): void {
+    if (!this.changed.has(attempt)) this.changed.set(attempt, this.round);
+    this.saveSoon();
+  }
+
+  /** Gives the attempt its row with the next write. */
+  put(attempt: Attempt): void {
+    const row = this.options.rowOf(attempt);
+    attempt.stored = true;
+    attempt.batch = undefined;
+    this.changed.delete(attempt);
+    this.stored.set(attempt.id, attempt);
+    this.plan(attempt.id, row);
+    this.pendingBytes += row.data.length;
+  }
+
+  /** The attempt leaves memory. Any row that it has stays. */
+  forget(attempt: Attempt): void {
+    this.changed.delete(attempt);
+    if (attempt.stored) this.stored.delete(attempt.id);
+    this.saveSoon();
+  }
+
+  plan(id: number, change: StoredAttempt | 'remove' | 'skip'): void {
+    const earlier = this.pending.get(id);
+    const skipsNewRow = change === 'skip' && typeof earlier === 'object';
+    this.pending.set(id, skipsNewRow ? { ...earlier, outcome: 'skipped', due: null } : change);
+    this.saveSoon();
+  }
+
+  isSkipping(id: number): boolean {
+    return this.pending.get(id) === 'skip';
+  }
+
+  saveSoon(): void {
+    if (this.stopped) return;
+    this.timer ??= setTimeout(() => {
+      this.timer = undefined;
+      this.inTurn(() => this.writeOlder(this.round++)).catch((error: unknown) => {
+        if (!this.stopped) this.options.onFault(asConnectionFault(error));
+      });
+    }, this.options.saveMs);
+  }
+
+  /** Writes the checkpoint and the rows that have been put. */
+  flush(): Promise<void> {
+    return this.inTurn(() => this.write());
+  }
+
+  /** Stops, after giving every unfinished attempt an up-to-date row if `saveAll` is set. */
+  async close(saveAll: boolean): Promise<void> {
+    this.stopped = true;
+    clearTimeout(this.timer);
+    if (!saveAll) return this.writing.catch(() => undefined);
+    for (const attempt of this.stored.values()) this.note(attempt);
+    await this.inTurn(() => this.writeOlder(Infinity));
+  }
+
+  private inTurn(work: () => Promise<void>): Promise<void> {
+    return (this.writing = this.writing.then(work, work));
+  }
+
+  private async writeOlder(round: number): Promise<void> {
+    for (let more = true; more;) {
+      more = false;
+      for (const [attempt, since] of this.changed) {
+        if (since >= round || (more = this.isBehind)) break;
+        // Its sender still has it, and sends it again unless it is answered.
+        if (!attempt.reply) this.put(attempt);
+      }
+      await this.write();
+    }
+    if (this.changed.size > 0) this.saveSoon();
+  }
+
+  private async write(): Promise<void> {
+    const { pending, options } = this;
+    const checkpoint = this.checkpoint();
+    if (pending.size === 0 && JSON.stringify(checkpoint) === JSON.stringify(this.saved)) return;
+    this.pending = new Map();
+    this.pendingBytes = 0;
+    const idsTo = (change: string): number[] => [...pending.keys()].filter((id) => pending.get(id) === change);
+    const put = [...pending.values()].filter((change) => typeof change === 'object');
+    try {
+      await options.durable();
+      await options.consumer.save({ checkpoint, put, remove: idsTo('remove'), skip: idsTo('skip') });
+    } catch (error) {
+      const newer = this.pending;
+      this.pending = pending;
+      for (const [id, change] of newer) this.plan(id, change);
+      throw error;
+    }
+    this.saved = checkpoint;
+    options.onSaved();
+  }
+}

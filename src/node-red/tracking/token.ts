@@ -1,0 +1,54 @@
+/**
+ * A token names the event that a message belongs to, even after that event has finished or Node-RED has restarted:
+ * `sb.<source>.<serial>.<stream>.<seq>.<record>`. It travels in `msg._delivery`, and in `_msgid` too, which is all that
+ * survives a Function that builds a new message.
+ */
+import { randomInt } from 'node:crypto';
+import type { SourceEvent } from '../../core/source/reader.js';
+import type { FlowMessage } from '../compat.js';
+
+const prefix = 'sb.';
+/** Tokens of an earlier run can come back through a queue or a file, and must not name a group of this one. */
+let serial = randomInt(2 ** 29);
+
+export function newToken(consumerId: string, { stream = '', seq, nextSeq, key = '' }: Partial<SourceEvent>): string {
+  return `${prefix}${consumerId}.${serial++}.${stream}.${seq ?? `before${nextSeq}`}.${key}`;
+}
+
+/** For a message that stands for other events too, or takes a way of its own. */
+export function tokenLike(token: string): string {
+  return `${token.split('+', 1)[0]}+${serial++}`;
+}
+
+export function parseToken(token: string): { consumerId: string; event: SourceEvent } {
+  const [, consumerId = '', , stream, place = '', key] = token.split('+', 1)[0]!.split('.');
+  const number = (text: string): number | undefined => (/^\d+$/.test(text) ? Number(text) : undefined);
+  const [seq, nextSeq] = [number(place), number(place.slice('before'.length))];
+  const event = {
+    message: undefined,
+    key: key || undefined,
+    bytes: 1000,
+    time: Date.now(),
+    stream: stream || undefined,
+  };
+  return { consumerId, event: seq === undefined ? { ...event, nextSeq } : { ...event, seq } };
+}
+
+export function tokenOn({ _delivery: token, _msgid: id }: FlowMessage): string | undefined {
+  if (typeof token === 'string') return token;
+  return typeof id === 'string' && id.startsWith(prefix) ? id.split('/', 1)[0] : undefined;
+}
+
+/** Gives a message its token. An id of its own, as Split gives each part, stays on the end of `_msgid`. */
+export function stamp(msg: FlowMessage, token: string): void {
+  const id = msg._msgid;
+  msg._delivery = token;
+  if (id === token) return;
+  const ownId = typeof id !== 'string' ? '' : id.startsWith(prefix) ? id.split('/')[1] : id;
+  msg._msgid = ownId ? `${token}/${ownId}` : token;
+}
+
+export function unstamp(msg: FlowMessage): void {
+  delete msg._delivery;
+  msg._msgid = `listener.${serial++}`;
+}

@@ -1,0 +1,84 @@
+/** What one source makes of the journal's markers. */
+import { ConnectionFault } from '../../core/faults.js';
+import type { Notice } from '../../core/source/feed.js';
+import { hasRecords, type Channel } from '../channel.js';
+import type { Org } from '../org.js';
+import { beforeSecondOf } from './dates.js';
+import type { Marker } from './entries.js';
+import { withLoad, type Load, type SalesforceCheckpoint } from './position.js';
+
+export type OnExpired = 'recover' | 'latest' | 'stop';
+
+const recycleBinMs = 15 * 86_400_000;
+
+export class Markers {
+  /** When the last load for an undecodable event began. It repairs every such event that came before. */
+  private repairedAt = -Infinity;
+
+  constructor(
+    private readonly org: Org,
+    private readonly channel: () => Channel,
+    private readonly onExpired: OnExpired,
+  ) {}
+
+  /** Gives the checkpoint to go on from, given the one after the marker. Throws if the source must stop before it. */
+  apply(marker: Marker, after: SalesforceCheckpoint, notify: (notice: Notice) => void): SalesforceCheckpoint {
+    const since = marker.since - this.org.timings.stampMarginMs;
+    const loadOf = (reason: Load['reason']): Load | undefined =>
+      hasRecords(this.channel().kind) ? { reason, since } : undefined;
+    if (marker.marker === 'gap') return this.applyGap(marker, after, loadOf('expired'), notify);
+    if (marker.marker === 'overflow') {
+      // A wildcard stands for a change to every record, which need not have touched their stamps.
+      return withLoad(after, { reason: 'overflow', objects: [marker.entity], ...(!marker.wildcard && { since }) });
+    }
+    const { replayId, schemaId, reason, raw } = marker;
+    const message =
+      `Passed over event ${replayId} of ${this.channel().name}, which cannot be decoded (${reason}). ` +
+      'Its bytes are in the journal and in this notice.';
+    notify({ type: 'undecodable', message, warning: true, details: { replayId, schemaId, reason, raw } });
+    if (marker.time < this.repairedAt) return after;
+    this.repairedAt = this.org.now();
+    return withLoad(after, loadOf('undecodable'));
+  }
+
+  /** The reading has been cut short, so a load may not have happened. */
+  reset(): void {
+    this.repairedAt = -Infinity;
+  }
+
+  private applyGap(
+    { cause, since: sinceTime, time, replayId }: Marker & { marker: 'gap' },
+    after: SalesforceCheckpoint,
+    repair: Load | undefined,
+    notify: (notice: Notice) => void,
+  ): SalesforceCheckpoint {
+    const policy =
+      this.onExpired === 'stop' && !after.nextStream && after.seq! <= (after.chosenAt ?? 0)
+        ? 'recover'
+        : this.onExpired;
+    const since = new Date(sinceTime).toISOString();
+    const load = policy === 'recover' ? repair : undefined;
+    const outcomes: Record<OnExpired, string> = {
+      recover: `Taking every event that is still retained${load ? ', after the records changed since then' : ''}.`,
+      latest: 'Going on with new events only.',
+      stop: 'Stopped: rewind the node, or change what it does on an expired position.',
+    };
+    const deletesMayBeMissing = load?.since !== undefined && load.since < this.org.now() - recycleBinMs;
+    const message = [
+      cause,
+      `Unless the channel was quiet, events after ${since} may be missing.`,
+      outcomes[policy],
+      ...(deletesMayBeMissing ? ['That time is older than the recycle bin, so deletes may be missing.'] : []),
+    ].join(' ');
+    notify({
+      type: 'gap',
+      message,
+      warning: true,
+      details: { reason: 'expired', since, replayId, policy, deletesMayBeMissing },
+    });
+    if (policy === 'stop') throw new ConnectionFault(message, { code: 'POSITION_EXPIRED', pace: 'never' });
+    return policy === 'latest'
+      ? { ...after, from: undefined, pass: { until: beforeSecondOf(time) } }
+      : withLoad(after, load);
+  }
+}

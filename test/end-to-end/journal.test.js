@@ -1,0 +1,3 @@
+const { behavesAsJournal } = require('../support/journal-behaviour.js');
+
+describe('the journal in SQLite', () => behavesAsJournal(() => undefined));
