@@ -35,6 +35,18 @@ export class Backlog {
     return this.parked.keys().next().value;
   }
 
+  /** The attempts whose age decides the lag, and when a parked one is tried next. It goes through all parked ones. */
+  outlook(): Record<'firstReady' | 'firstParked' | 'nextDue', number | undefined> {
+    const firstReady = this.ready.find((id) => !this.parked.has(id));
+    if (this.parked.size === 0) return { firstReady, firstParked: undefined, nextDue: undefined };
+    let [firstParked, nextDue] = [Infinity, Infinity];
+    for (const [id, { due = 0 }] of this.parked) {
+      firstParked = Math.min(firstParked, id);
+      nextDue = Math.min(nextDue, due);
+    }
+    return { firstReady, firstParked, nextDue };
+  }
+
   /** Takes the stored attempts in order. */
   restore({ id, key, outcome, due }: AttemptSummary): void {
     if (outcome === 'parked') this.park(id, key ?? undefined, due ?? 0);

@@ -19,6 +19,8 @@ export interface SupervisorOptions {
 export class Supervisor {
   /** Set from a fault until `recovered` is called. */
   failing: Condition | undefined;
+  /** While `failing`: when the next connection is made, or the present one was. Absent if none will be. */
+  nextTryAt: number | undefined;
   private current = new AbortController();
   private interruption: ConnectionFault | undefined;
   private stopped = false;
@@ -35,7 +37,7 @@ export class Supervisor {
   recovered(): void {
     this.steady ??= setTimeout(() => this.worked(), 20 * this.options.timings.retryFirstMs);
     if (!this.failing) return;
-    this.failing = undefined;
+    this.failing = this.nextTryAt = undefined;
     this.options.onChange();
   }
 
@@ -59,6 +61,7 @@ export class Supervisor {
 
   private async run(): Promise<void> {
     while (!this.stopped) {
+      if (this.failing) this.nextTryAt = Date.now();
       let fault = await this.step((signal) => this.options.connect(signal));
       while (fault && !this.stopped) {
         const cause = fault;
@@ -94,8 +97,11 @@ export class Supervisor {
 
   private waitAfter(fault: ConnectionFault, signal: AbortSignal): Promise<unknown> {
     if (signal.aborted) return Promise.resolve();
+    this.nextTryAt = undefined;
     if (fault.pace === 'never') return once(signal, 'abort');
-    return sleep(backoffMs(this.failures, fault, this.options.timings), undefined, { signal });
+    const waitMs = backoffMs(this.failures, fault, this.options.timings);
+    if (this.failing) this.nextTryAt = Date.now() + waitMs;
+    return sleep(waitMs, undefined, { signal });
   }
 }
 

@@ -1,7 +1,8 @@
 import type { Node, NodeStatus } from 'node-red';
-import type { Health } from '../core/health.js';
+import type { Delays, Health } from '../core/health.js';
 import type { OutboxRows } from '../core/output/outbox-rows.js';
 import type { Source } from '../core/source/source.js';
+import type { Store } from '../store/store.js';
 
 /** A running source or output, as the sidebar and the dialogs reach it. */
 export interface Monitored {
@@ -9,11 +10,15 @@ export interface Monitored {
   /** The channel, topic or path. */
   readonly subject: string;
   health(): Health;
+  /** More of its health, which a status does not need. */
+  readonly delays?: () => Promise<Delays>;
+  /** `id` is that of its `event-store`, or empty for the journal in the user directory. */
+  readonly journal?: { id: string; store: Store };
   /** Outputs only: the messages that it has in the store. */
   readonly outbox?: OutboxRows | undefined;
   /** Sources only. */
   readonly source?: Source;
-  /** Sources only: does what a message with `msg.action` asks. Rejects with a message for the user. */
+  /** Does what a button in the sidebar, or a source's `msg.action`, asks. Rejects with a message for the user. */
   readonly act?: (request: Record<string, unknown>) => Promise<void>;
 }
 

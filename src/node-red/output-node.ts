@@ -13,6 +13,7 @@ import { Monitor } from './monitor.js';
 import { outputProperties } from './properties/common.js';
 import { readAll } from './properties/readers.js';
 import { finishSafely, guarded, onClose, timingsOf } from './runtime.js';
+import { choice, text } from './settings.js';
 import { acquireStore, keepMsOf } from './stores.js';
 import { keepOnly, letGo, offerToCatch, trackAsOutput, trackedEvent } from './tracking/index.js';
 
@@ -71,7 +72,12 @@ export function runOutput<I extends Item>(RED: NodeAPI, node: Node, options: Out
     onChange: () => monitor.changed(),
   });
   const monitor = new Monitor(
-    { node, subject, health: () => health(outbox.health(output.health())), outbox: outbox.rows },
+    {
+      ...{ node, subject, outbox: outbox.rows, journal: { id: text(config.store, 'Store'), store } },
+      health: () => health(outbox.health(output.health())),
+      delays: () => outbox.delays(),
+      act: ({ action }) => Promise.resolve(choice(action, 'The action', ['retry'])).then(() => outbox.tryNow()),
+    },
     timings.statusMs,
   );
 

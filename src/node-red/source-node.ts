@@ -7,7 +7,7 @@ import { Monitor } from './monitor.js';
 import { sourceProperties } from './properties/common.js';
 import { readAll } from './properties/readers.js';
 import { finishSafely, onClose, timingsOf } from './runtime.js';
-import { choice, requiredText } from './settings.js';
+import { choice, requiredText, text } from './settings.js';
 import { acquireStore, keepMsOf } from './stores.js';
 import { senderFor } from './tracking/index.js';
 
@@ -28,7 +28,7 @@ export interface SourceNodeOptions<C extends Checkpoint> extends Pick<
   start?: string;
   /** Its unread events stay in the journal even while the node is deleted or disabled, since they are nowhere else. */
   keepsUnread?: boolean;
-  /** Beyond `pause`, `resume` and `skip`. */
+  /** Beyond `pause`, `resume`, `retry` and `skip`. */
   actions?: Record<string, Action<C>>;
   afterClose?: () => Promise<void> | void;
 }
@@ -75,6 +75,7 @@ export function runSource<C extends Checkpoint>(RED: NodeAPI, node: Node, option
   const actions: Record<string, Action<C>> = {
     pause: () => source.pause(),
     resume: () => source.resume(),
+    retry: () => source.tryNow(),
     skip: (_source, { attempt }) => source.skip(attemptId(attempt)),
     ...options.actions,
   };
@@ -83,7 +84,18 @@ export function runSource<C extends Checkpoint>(RED: NodeAPI, node: Node, option
     await actions[choice(requiredText(request.action, 'msg.action'), 'msg.action', names)]?.(source, request);
   };
   const health = (): Health => ({ ...source.health(), unconfirmable: sender.unconfirmable() });
-  const monitor = new Monitor({ node, subject, health, act, source }, timings.statusMs);
+  const monitor = new Monitor(
+    {
+      node,
+      subject,
+      health,
+      act,
+      source,
+      delays: () => source.delays(),
+      journal: { id: text(config.store, 'Store'), store },
+    },
+    timings.statusMs,
+  );
 
   node.on('input', (msg, _send, done) => {
     const finish = (error?: Error): void => finishSafely(node, () => done(error), error);

@@ -145,6 +145,11 @@ export class Org {
     return abortable(this.allocations.get('all', maxAgeMs, read), signal);
   }
 
+  /** The age of the reading that `limits` has just given. */
+  get limitsAgeMs(): number {
+    return this.allocations.ageMs('all');
+  }
+
   /** jsforce, for queries, Tooling and records. `signal` aborts every call made through the result. */
   async connection(signal?: AbortSignal): Promise<Connection> {
     const { OrgConnection } = await import('./rest/connection.js');

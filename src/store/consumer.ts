@@ -109,6 +109,13 @@ export class Consumer {
     return { attempts: wanted.flatMap((id) => byId.get(id) ?? []), count };
   }
 
+  async receivedAt(id: number): Promise<number | undefined> {
+    const [row] = await this.engine.query<{ received: number }>(
+      sql`SELECT received FROM salesforce_boomi_attempts WHERE ${this.own} AND id = ${id}`,
+    );
+    return row?.received;
+  }
+
   /** The unfinished attempts of some records. */
   async summariesOf(keys: readonly string[]): Promise<AttemptSummary[]> {
     const pages = chunks(keys, 1000).map((some) =>

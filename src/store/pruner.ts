@@ -1,5 +1,6 @@
 /** Deletes what is finished when it is too old or the journal too large, and says who must stop when that is not enough. */
 import { EventEmitter } from 'node:events';
+import type { JournalSize } from '../core/health.js';
 import { isUnfinished } from './consumer.js';
 import { sql, type Engine, type Statement } from './engine.js';
 import { isLeased } from './leases.js';
@@ -34,6 +35,7 @@ const diskReserveBytes = 100_000_000;
 const leastBytes = 500_000;
 /** Pruning for size goes a little further than it must, so that it is not needed again at once. */
 const prunedShare = 0.9;
+const nearlyFullShare = 0.8;
 /** One deletion holds up writes for a few milliseconds. */
 const batchesPerStep = 40;
 /** A node that this instance does not have may belong to another one that shares the database, and be away for a while. */
@@ -88,6 +90,13 @@ export class Pruner extends EventEmitter {
       }));
   }
 
+  /** Measured afresh. It reads the rows only of a journal that is large. */
+  async size(): Promise<JournalSize> {
+    const { usedBytes, mostBytes, diskIsLow } = await this.space();
+    const isNear = (bytes: number): boolean => bytes >= mostBytes * nearlyFullShare;
+    return { usedBytes, mostBytes, diskIsLow, nearlyFull: isNear(usedBytes) && isNear(await this.unfinishedBytes()) };
+  }
+
   async stop(): Promise<void> {
     this.stopped = true;
     clearTimeout(this.timer);
@@ -116,15 +125,36 @@ export class Pruner extends EventEmitter {
     );
     await this.deleteUnusedStreams();
 
-    const { usedBytes, freeBytes } = await engine.space();
-    const diskBytes = usedBytes + freeBytes - diskReserveBytes;
-    this.diskIsLow = diskBytes < this.options.mostBytes;
-    this.mostBytes = Math.max(leastBytes, Math.min(this.options.mostBytes, diskBytes));
-    this.usedBytes = usedBytes;
-    if (usedBytes > this.mostBytes * prunedShare) await this.makeRoom(streams);
+    ({ usedBytes: this.usedBytes, mostBytes: this.mostBytes, diskIsLow: this.diskIsLow } = await this.space());
+    if (this.usedBytes > this.mostBytes * prunedShare) await this.makeRoom(streams);
     else this.full.clear();
     // At the size bound, freed pages are used again at once, so only these two cases shrink the file.
     if (pruned || this.diskIsLow) await engine.compact();
+  }
+
+  private async space(): Promise<Omit<JournalSize, 'nearlyFull'>> {
+    const { usedBytes, freeBytes } = await this.engine.space();
+    const [wanted, diskBytes] = [this.options.mostBytes, usedBytes + freeBytes - diskReserveBytes];
+    return { usedBytes, mostBytes: Math.max(leastBytes, Math.min(wanted, diskBytes)), diskIsLow: diskBytes < wanted };
+  }
+
+  private async unfinishedBytes(): Promise<number> {
+    let total = 0;
+    for (const { id, needed, pruned, bytes } of await this.streams()) {
+      const [finished] = await this.engine.query<Pick<BatchRow, 'written'>>(
+        sql`SELECT written_bytes AS written FROM salesforce_boomi_batches WHERE stream = ${id} AND next_seq <= ${needed}
+          ORDER BY next_seq DESC LIMIT 1`,
+      );
+      total += bytes + pruned - (finished?.written ?? pruned);
+    }
+    return (await this.sizeOfConsumers(isUnfinished)).reduce((sum, { bytes }) => sum + bytes, total);
+  }
+
+  private sizeOfConsumers(condition: Statement): Promise<{ id: string; bytes: number }[]> {
+    return this.engine.query(
+      sql`SELECT consumer AS id, CAST(sum(bytes) AS bigint) AS bytes FROM salesforce_boomi_attempts
+        WHERE ${condition} GROUP BY consumer`,
+    );
   }
 
   private async retireAbsentNodes(): Promise<void> {
@@ -203,12 +233,7 @@ export class Pruner extends EventEmitter {
   }
 
   private async makeRoom(streams: StreamRow[]): Promise<void> {
-    const sizeOfConsumers = (condition: Statement): Promise<{ id: string; bytes: number }[]> =>
-      this.engine.query(
-        sql`SELECT consumer AS id, CAST(sum(bytes) AS bigint) AS bytes FROM salesforce_boomi_attempts
-          WHERE ${condition} GROUP BY consumer`,
-      );
-    let consumers = await sizeOfConsumers(sql`1 = 1`);
+    let consumers = await this.sizeOfConsumers(sql`1 = 1`);
     const total = (): number => [...streams, ...consumers].reduce((sum, { bytes }) => sum + bytes, 0);
     const isOver = (): boolean => total() > this.mostBytes * prunedShare;
     for (let stream; isOver() && (stream = await this.withOldestFinished(streams));) {
@@ -217,7 +242,7 @@ export class Pruner extends EventEmitter {
     }
     if (isOver()) {
       await this.pruneAttempts(sql`1 = 1`);
-      consumers = await sizeOfConsumers(isUnfinished);
+      consumers = await this.sizeOfConsumers(isUnfinished);
     }
     this.usedBytes = total();
     const largestFirst = [...streams, ...consumers]

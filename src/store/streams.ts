@@ -124,6 +124,14 @@ export class Streams {
     return row?.seq;
   }
 
+  /** When an entry arrived. Undefined if it has not been written. */
+  async receivedAt(id: string, seq: number): Promise<number | undefined> {
+    const [row] = await this.engine.query<{ received: number }>(
+      sql`SELECT received FROM salesforce_boomi_batches WHERE stream = ${id} AND next_seq > ${seq} ORDER BY next_seq LIMIT 1`,
+    );
+    return row?.received;
+  }
+
   entriesOf<E>({ entries, seq, next }: StoredBatch): E[] {
     const parsed = this.parse<E[]>(entries);
     if (parsed?.length !== next - seq) throw this.missing(seq);

@@ -238,7 +238,9 @@ describe('admin routes', () => {
   });
 
   it('read the allocations of orgs that subflows choose or hold, and not of one that only a disabled node names', async () => {
-    const sim = await startSimulator();
+    const [sim, second, third] = await Promise.all(
+      [1, 2, 3].map((number) => startSimulator({ orgId: `00Dxx000000000${number}AAA` })),
+    );
     const subflow = (id, org, env) => [
       { id, type: 'subflow', name: id, in: [], out: [], env },
       ...orderSource(`${id}In`, { org }).map((node) => ({ ...node, z: id })),
@@ -249,9 +251,9 @@ describe('admin routes', () => {
         ...subflow('chooses', '${ORG}', [{ name: 'ORG', type: 'conf-type', value: 'chosen' }]),
         sim.orgNode({ id: 'chosen' }),
         ...subflow('holds', 'held'),
-        sim.orgNode({ id: 'held', z: 'holds' }),
+        second.orgNode({ id: 'held', z: 'holds' }),
         ...orderSource('off', { d: true }),
-        sim.orgNode(),
+        third.orgNode(),
       ],
     });
     for (const id of ['chooses1-choosesIn', 'holds1-holdsIn']) await red.shows(id, 'green');

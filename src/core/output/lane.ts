@@ -32,7 +32,10 @@ export interface LaneHost<I extends Item> {
 export class Lane<I extends Item> {
   /** Set from a failed request until one goes through whole. */
   fault: ConnectionFault | undefined;
+  /** While there is a fault: when the next request is made, or the present one was. */
+  nextTryAt = 0;
   readonly ended: Promise<void>;
+  private hurry: AbortController | undefined;
   private head: Queued<I> | undefined;
   private tail: Queued<I> | undefined;
   private underWay: Queued<I>[] = [];
@@ -58,6 +61,11 @@ export class Lane<I extends Item> {
     this.tail = entry;
   }
 
+  /** Cuts short the wait after a fault. */
+  tryNow(): void {
+    this.hurry?.abort();
+  }
+
   /** Gives up everything, the request under way included. */
   abandon(error: Error): void {
     this.putBack(this.underWay.splice(0));
@@ -72,6 +80,7 @@ export class Lane<I extends Item> {
       await this.sendBatch();
       this.host.slots.give();
       if (this.fault) await this.waitOut(this.fault);
+      this.nextTryAt = 0;
       if (this.fault && this.host.closing.aborted) return;
       await nextTurn();
     }
@@ -151,7 +160,8 @@ export class Lane<I extends Item> {
     const shortest = Math.max(timings.retryFirstMs, fault.retryAfterMs ?? 0);
     const hurriedWait = Math.min(patientWait, Math.max(shortest, retryMs / 4));
     const sweepMs = Math.min(timings.statusMs, Math.max(timings.retryFirstMs, retryMs / 4));
-    while (!closing.aborted) {
+    const hurry = (this.hurry = new AbortController());
+    while (!closing.aborted && !hurry.signal.aborted) {
       const now = performance.now();
       let wait = patientWait;
       const overdue = new Set<Job>();
@@ -165,7 +175,8 @@ export class Lane<I extends Item> {
       this.sweep();
       const left = start + wait - now;
       if (!this.head || left <= 0) return;
-      await sleep(Math.min(left, sweepMs), undefined, { signal: closing }).catch(() => undefined);
+      this.nextTryAt = Date.now() + Math.round(left);
+      await sleep(Math.min(left, sweepMs), undefined, { signal: hurry.signal }).catch(() => undefined);
     }
   }
 

@@ -42,6 +42,8 @@ export class OutboxRows {
   parked = new Backlog(() => this.options.onChange());
   /** Until the first try to open the store has ended. */
   isOpening = true;
+  /** How many messages have been skipped. */
+  skipped = 0;
   fault: ConnectionFault | undefined;
   /** Those whose row is missing or out of date, in order of arrival. */
   readonly unsaved = new Set<OutboxMessage>();
@@ -130,6 +132,11 @@ export class OutboxRows {
     const skip = ids.filter((id) => !this.inMemory.has(id));
     await this.consumer?.save({ put: [], remove: [], skip });
     for (const id of skip) this.parked.release(id);
+    this.skipped += skip.length;
+  }
+
+  async receivedAt(id: number | undefined): Promise<number | undefined> {
+    return id === undefined ? undefined : this.consumer?.receivedAt(id);
   }
 
   /** `unsaved` then holds what could not be kept. */

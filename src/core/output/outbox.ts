@@ -1,7 +1,7 @@
 import { getHeapStatistics } from 'node:v8';
 import type { Store } from '../../store/store.js';
 import { ConnectionFault } from '../faults.js';
-import type { Health } from '../health.js';
+import { earliest, lagOf, type Delays, type Health } from '../health.js';
 import type { Message } from '../message.js';
 import type { Timings } from '../timings.js';
 import type { Owner, Result, Tracked } from './job.js';
@@ -105,11 +105,11 @@ export class Outbox<I extends Item> {
     for (const ids of rows?.waiting.values() ?? []) waiting += ids.length;
     for (const count of rows?.leaving.values() ?? []) waiting += count;
     const parked = rows?.parked.parkedCount ?? 0;
-    const [oldest] = this.all;
-    const lagMs = Math.max(health.lagMs ?? 0, oldest ? Date.now() - oldest.received : 0);
     const isFailing = health.level === 'failing';
-    const counts = { waiting, retrying: isFailing ? health.inFlight : 0, parked, unconfirmed: 0 };
-    const own = { ...health, inFlight: health.inFlight + waiting, lagMs, counts };
+    const retrying = isFailing ? health.inFlight : 0;
+    const counts = { waiting, working: health.inFlight - retrying, retrying, parked, unconfirmed: 0 };
+    const totals = health.totals && { ...health.totals, skipped: rows?.skipped ?? 0 };
+    const own = { ...health, inFlight: health.inFlight + waiting, totals, counts };
     const trouble = rows && (rows.unsaved.size > 0 || waiting > 0) ? (rows.fault?.message ?? rows.refusal) : undefined;
     if (trouble)
       return {
@@ -121,6 +121,28 @@ export class Outbox<I extends Item> {
     return parked > 0 && !isFailing
       ? { ...own, level: 'waiting', state: `${parked} parked`, detail: health.lastError?.message }
       : own;
+  }
+
+  async delays(): Promise<Delays> {
+    const { rows, options } = this;
+    const { lagMs = 0, nextTryAt } = options.output.health();
+    let active = Date.now() - lagMs;
+    for (const { received, parkings } of this.all) if (parkings === 0) active = Math.min(active, received);
+    let firstStored: number | undefined;
+    for (const [id] of rows?.waiting.values() ?? []) firstStored = earliest(firstStored, id);
+    const { firstParked, nextDue } = rows?.parked.outlook() ?? {};
+    const hasActive = lagMs > 0 || this.all.size > 0;
+    const [stored, parked] = await Promise.all([rows?.receivedAt(firstStored), rows?.receivedAt(firstParked)]);
+    return {
+      ...lagOf(earliest(hasActive ? active : undefined, stored), parked),
+      nextTryAt: earliest(nextTryAt, nextDue),
+    };
+  }
+
+  /** Tries all that has failed, without waiting any longer. */
+  tryNow(): void {
+    this.rows?.parked.retry();
+    this.options.output.tryNow();
   }
 
   /** Publishes what it can, and stores the rest. */

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { ConnectionFault, ContentFault, messageOf } from '../faults.js';
 import type { Message } from '../message.js';
-import type { Health } from '../health.js';
+import { noTotals, type Health } from '../health.js';
 import type { Timings } from '../timings.js';
 import type { Job, Owner, Queued, Result } from './job.js';
 import { Lane, type LaneHost } from './lane.js';
@@ -33,7 +33,7 @@ export class Output<I extends Item> {
   private readonly closed = new AbortController();
   private readonly host: LaneHost<I>;
   readonly queued = { events: 0, bytes: 0 };
-  private total = 0;
+  readonly totals = noTotals();
   /** Why the newest request failed. It outlives its lane, so that the status stays red until something goes through. */
   private fault: ConnectionFault | undefined;
   private lastError: Health['lastError'];
@@ -83,19 +83,27 @@ export class Output<I extends Item> {
     for (const lane of this.lanes.values()) oldest = Math.min(oldest, lane.oldest?.arrived ?? now);
     const [stuck] = this.failing;
     const level = this.level();
+    const { done: total, ...totals } = this.totals;
     return {
       level,
       state: level === 'failing' ? (stuck ? 'retrying' : 'failed') : level === 'ok' ? 'publishing' : 'ready',
       detail: (stuck?.fault ?? this.fault)?.message ?? this.options.publisher.detail,
-      total: this.total,
+      total,
+      totals,
       inFlight: this.queued.events,
       lagMs: Math.round(now - oldest),
+      nextTryAt: stuck && [...this.failing].reduce((first, lane) => Math.min(first, lane.nextTryAt), Infinity),
       lastError: this.lastError,
     };
   }
 
   get isFailing(): boolean {
     return this.failing.size > 0;
+  }
+
+  /** Cuts short the waits after faults. */
+  tryNow(): void {
+    for (const lane of this.failing) lane.tryNow();
   }
 
   /** The error for a message that there is no room for. */
@@ -112,6 +120,7 @@ export class Output<I extends Item> {
   /** Publishes what it can in a few seconds, and fails the rest. */
   async close(): Promise<void> {
     this.closing.abort();
+    this.tryNow();
     let timer: NodeJS.Timeout | undefined;
     await Promise.race([
       Promise.all([...this.lanes.values()].map((lane) => lane.ended)),
@@ -124,7 +133,7 @@ export class Output<I extends Item> {
 
   private level(): Health['level'] {
     if (this.fault || this.failing.size > 0) return 'failing';
-    return this.total > 0 ? 'ok' : 'idle';
+    return this.totals.done > 0 ? 'ok' : 'idle';
   }
 
   /** Queues all of a message's sound events, or throws and queues none. */
@@ -178,7 +187,7 @@ export class Output<I extends Item> {
   private answered(entry: Queued<I>, outcome: Receipt | ContentFault): void {
     entry.job.outcomes[entry.index] = outcome;
     if (outcome instanceof ContentFault) this.noted(outcome);
-    else this.total++;
+    else this.totals.done++;
     this.leave(entry);
   }
 
@@ -200,6 +209,7 @@ export class Output<I extends Item> {
       if (!this.warned.has(fault.code)) this.options.warn(fault.message);
       this.warned.add(fault.code);
       this.noted(fault);
+      this.totals.retries++;
       this.failing.add(lane);
     } else {
       this.failing.delete(lane);
@@ -220,6 +230,7 @@ export class Output<I extends Item> {
   }
 
   private noted<E extends Error>(error: E): E {
+    if (error instanceof ContentFault) this.totals.rejected++;
     this.lastError = { message: error.message, time: Date.now() };
     this.options.changed(this.level());
     return error;

@@ -21,6 +21,8 @@ export interface Sink<P extends Position = Position, E = unknown> {
   begin(position: P): void;
   /** Takes entries, in channel order, with their size and the position after them. They are plain data, and never change. */
   append(entries: readonly E[], bytes: number, position: P): void;
+  /** The service has counted this many deliveries against an allocation. */
+  delivered(count: number): void;
   /** Resolves when all that was appended is durable. */
   flush(): Promise<void>;
   /** Resolves when the journal can take more. Rejects on abort. */

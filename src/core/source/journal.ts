@@ -1,10 +1,11 @@
 import type { Store } from '../../store/store.js';
+import { earliest } from '../health.js';
 import type { Position } from '../position.js';
 import type { Feed } from './feed.js';
-import { runOf, Stream, type Run } from './stream.js';
+import { runOf, Stream, type Run, type StreamStatus } from './stream.js';
 import { Subscription, type Subscriber } from './subscription.js';
 
-export interface JournalListener extends Pick<Subscriber, 'onNotice' | 'onFault' | 'onLost'> {
+export interface JournalListener extends Pick<Subscriber, 'onNotice' | 'onFault' | 'onLost' | 'onShared'> {
   /** The status of a stream may have changed. */
   onChange: () => void;
 }
@@ -42,6 +43,16 @@ export class Journal {
 
   streamOf(id: string | undefined): Stream | undefined {
     return this.joined.get(id ?? '')?.shared.stream;
+  }
+
+  /** What the source's subscriptions say of themselves, wherever they run. */
+  get statuses(): StreamStatus[] {
+    return [...this.joined.values()].flatMap(({ shared, subscriber }) => (subscriber && shared.stream.status) ?? []);
+  }
+
+  /** When a subscription that has failed in this process connects again. */
+  get nextTryAt(): number | undefined {
+    return earliest(...[...this.joined.values()].map(({ shared }) => shared.subscription?.nextTryAt));
   }
 
   /** With `filling`, the stream is created if need be and a subscription fills it. Joining again changes nothing. */

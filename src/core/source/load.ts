@@ -1,3 +1,4 @@
+import { noTotals } from '../health.js';
 import type { Attempt, Failure, State } from './attempt.js';
 
 const leastBytes = 12_000_000;
@@ -11,9 +12,7 @@ export class Load {
     ...{ parked: 0, unconfirmed: 0, caught: 0, skipped: 0, done: 0 },
   };
   size = 0;
-  /** Events that have finished. */
-  total = 0;
-  /** When the last one did, or the window was last empty. */
+  /** When an event last finished, or the window was last empty. */
   movedAt = Date.now();
   /** The attempts that have failed, and are neither through nor parked. */
   readonly failing = new Set<Attempt>();
@@ -27,7 +26,10 @@ export class Load {
   private unconfirmedBytes = 0;
   private oneMore = false;
 
-  constructor(private readonly maxInFlight: number) {
+  constructor(
+    private readonly maxInFlight: number,
+    readonly totals = noTotals(),
+  ) {
     this.mostBytes = Math.max(leastBytes, maxInFlight * bytesPerPlace);
   }
 
@@ -74,8 +76,8 @@ export class Load {
     this.lastFailure = { ...failure, time: Date.now() };
   }
 
-  finished({ late }: Attempt): void {
-    if (!late) this.total++;
+  finished({ late }: Attempt, outcome: 'done' | 'caught' | 'skipped'): void {
+    if (!late) this.totals[outcome]++;
     this.refused = undefined;
     this.movedAt = Date.now();
     this.allowOneMore();

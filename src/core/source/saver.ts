@@ -93,6 +93,14 @@ export class Saver {
     return this.pending.get(id) === 'skip';
   }
 
+  /** The time of an attempt that has left memory, whose row may have yet to be written. */
+  async receivedAt(id: number): Promise<number | undefined> {
+    const planned = this.pending.get(id);
+    if (typeof planned === 'object') return planned.received;
+    await this.writing;
+    return this.options.consumer.receivedAt(id);
+  }
+
   saveSoon(): void {
     if (this.stopped) return;
     this.timer ??= setTimeout(() => {

@@ -54,6 +54,8 @@ export interface Sender {
   withdraw(attempt: Attempt): void;
   /** Tries waiting messages now: those of one attempt, or else all that are not parked. */
   retry(attempt?: Attempt): void;
+  /** When a node next gets one of the messages that it has failed. */
+  nextTryAt(nodeId: string): number | undefined;
   /** Resolves when the nodes that a deploy is stopping have finished what they can. */
   drained(): Promise<void>;
   /** Stops reporting. With `adoptable`, the node's next life may adopt what is in the flow. */

@@ -1,8 +1,7 @@
-import type { Consumer } from '../../store/consumer.js';
 import type { ConsumerName } from '../../store/consumers.js';
-import type { OpenOptions, Store } from '../../store/store.js';
+import type { OpenOptions } from '../../store/store.js';
 import { asConnectionFault, SettingError, type ConnectionFault } from '../faults.js';
-import { connecting, type Condition, type Health } from '../health.js';
+import type { Condition, Delays, Health } from '../health.js';
 import type { Checkpoint } from '../position.js';
 import { Supervisor } from '../supervisor.js';
 import type { Timings } from '../timings.js';
@@ -10,20 +9,15 @@ import { Attempt, type Reply } from './attempt.js';
 import type { Notice } from './feed.js';
 import { Journal } from './journal.js';
 import type { Reader, Rereading, SourceEvent } from './reader.js';
-import type { Sender } from './sender.js';
-import { oldestInFlow, StallWatch } from './stall.js';
+import type { Session } from './session.js';
+import { describe, SourceHealth, type HealthOptions } from './source-health.js';
+import { StallWatch } from './stall.js';
 import { Window } from './window.js';
 
-export interface SourceOptions<C extends Checkpoint> extends Pick<OpenOptions, 'keepMs' | 'mode' | 'adopts'> {
+export interface SourceOptions<C extends Checkpoint> extends HealthOptions, Pick<OpenOptions, 'keepMs' | 'adopts'> {
   nodeId: string;
   reader: Reader<C>;
-  store: Store;
-  sender: Sender;
   maxInFlight: number;
-  /** How long the service keeps an event. */
-  retentionMs?: number | undefined;
-  /** What to show while someone else holds the source's place. */
-  standby?: Condition;
   timings: Timings;
   onNotice(notice: Notice): void;
   /** A fault of the connection that users should hear of. Repeats are left out. */
@@ -33,28 +27,15 @@ export interface SourceOptions<C extends Checkpoint> extends Pick<OpenOptions, '
   onChange(): void;
 }
 
-/** What a source has while it holds its lease. */
-export interface Session {
-  readonly name: ConsumerName;
-  readonly consumer: Consumer;
-  readonly journal: Journal;
-  readonly window: Window;
-  readonly ended: AbortController;
-  /** Its first checkpoint is saved, so a crash loses nothing. */
-  established: boolean;
-}
-
 /** Runs one reader: holds the lease on its place, and passes its events through the window. */
 export class Source<C extends Checkpoint = Checkpoint> {
   private session: Session | undefined;
   private readonly supervisor: Supervisor;
   private readonly stall: StallWatch;
-  private onStandby = false;
+  private readonly figures: SourceHealth;
   private paused = false;
   private halted = false;
   private isClosing = false;
-  private finishedEarlier = 0;
-  private lastError: Health['lastError'];
 
   constructor(private readonly options: SourceOptions<C>) {
     const { timings, sender } = options;
@@ -69,6 +50,12 @@ export class Source<C extends Checkpoint = Checkpoint> {
       connect: (signal) => this.read(signal),
       onFault: (fault) => this.report(fault),
       onChange: () => options.onChange(),
+    });
+    this.figures = new SourceHealth(options, {
+      supervisor: this.supervisor,
+      stall: this.stall,
+      session: () => this.session,
+      isPaused: () => this.paused,
     });
     options.store.pruner.on('change', this.onRoomChanged);
   }
@@ -97,15 +84,19 @@ export class Source<C extends Checkpoint = Checkpoint> {
   resume(): void {
     this.paused = false;
     this.applyHold();
-    this.session?.window.flowChanged();
-    this.session?.journal.retryNow();
-    if (this.supervisor.failing) this.supervisor.interrupt();
+    this.endBackOffs();
+  }
+
+  /** Tries all that has failed, without waiting any longer: the connection, and retrying and parked events. */
+  tryNow(): void {
+    this.session?.window.backlog.retry();
+    this.endBackOffs();
   }
 
   /** Gives up an event that has failed or stalled: the one with this id if it still has, or else the oldest. */
   async skip(id?: number): Promise<void> {
     const { window, consumer } = this.requireSession();
-    const oldest = this.obstacle();
+    const oldest = this.figures.obstacle();
     if (id === undefined && oldest === undefined)
       throw new SettingError('No event has failed or stalled, so none is skipped.');
     const wanted = id ?? oldest!.id;
@@ -158,53 +149,15 @@ export class Source<C extends Checkpoint = Checkpoint> {
   }
 
   condition(): Condition {
-    const { session, supervisor, options } = this;
-    if (supervisor.failing) return supervisor.failing;
-    if (!session) return this.onStandby ? (options.standby ?? { level: 'idle', state: 'standby' }) : connecting;
-    const link = options.reader.condition(session.journal);
-    const { load, backlog } = session.window;
-    const failure = load.failing.values().next().value?.failure;
-    const full = options.store.pruner.refusal(session.consumer.id);
-    if (link.level === 'failing') return link;
-    if (full) return { level: 'failing', state: 'journal full', detail: full };
-    if (this.paused) return { level: 'idle', state: 'paused' };
-    if (options.sender.blocked() === 'not wired') return { level: 'waiting', state: 'not wired' };
-    if (failure) return { level: 'failing', state: 'retrying', detail: failure.message };
-    if (load.refused) return { level: 'failing', state: 'refusing', detail: load.refused.message };
-    if (this.stall.reason) return { level: 'waiting', state: 'stalled', detail: this.stall.reason };
-    if (!session.established) return connecting;
-    if (backlog.parkedCount > 0)
-      return { level: 'waiting', state: `${backlog.parkedCount} parked`, detail: load.lastFailure?.message };
-    const silence = load.counts.unconfirmed > 0 ? options.sender.silence() : undefined;
-    return silence ? { level: 'waiting', state: 'unconfirmed', detail: silence } : link;
+    return this.figures.condition();
   }
 
   health(): Health {
-    const { session, lastError, paused } = this;
-    const common = { ...this.condition(), total: this.finishedEarlier, inFlight: 0, lagMs: 0, lastError, paused };
-    if (!session) return common;
-    const { window, journal } = session;
-    const { load, backlog, saver, received } = window;
-    const stream = journal.streamOf(received?.stream);
-    const [stored, oldest] = [backlog.counts, oldestInFlow(window)?.event ?? window.nextEvent];
-    const { retentionMs } = this.options;
-    const place = stream?.state.position ?? saver.saved?.position;
-    return {
-      ...common,
-      total: this.finishedEarlier + load.total,
-      inFlight: load.size,
-      counts: {
-        waiting: load.counts.waiting + stored.waiting + Math.max(0, (stream?.state.head ?? 0) - (received?.seq ?? 0)),
-        retrying: load.failing.size,
-        parked: stored.parked,
-        unconfirmed: load.counts.unconfirmed + stored.unconfirmed,
-      },
-      lagMs: oldest ? Math.max(0, Date.now() - oldest.time) : 0,
-      lastError: (load.lastFailure?.time ?? 0) > (lastError?.time ?? 0) ? load.lastFailure : lastError,
-      position: saver.saved?.position,
-      positionExpiresAt: place && retentionMs !== undefined ? place.time + retentionMs : undefined,
-      obstacle: this.obstacle(),
-    };
+    return this.figures.health();
+  }
+
+  delays(): Promise<Delays> {
+    return this.figures.delays();
   }
 
   /** `removed` says that the node was deleted or disabled. */
@@ -215,15 +168,6 @@ export class Source<C extends Checkpoint = Checkpoint> {
     this.session?.window.hold(true);
     await this.supervisor.stop();
     await this.endSession(removed);
-  }
-
-  private obstacle(): Health['obstacle'] {
-    const window = this.session?.window;
-    if (!window) return undefined;
-    const attempt = window.load.failing.values().next().value ?? (this.stall.reason ? oldestInFlow(window) : undefined);
-    if (attempt) return { id: attempt.id, description: describe(attempt) };
-    const id = window.backlog.oldestParked;
-    return id === undefined ? undefined : { id, description: 'the oldest parked event' };
   }
 
   private async read(signal: AbortSignal): Promise<void> {
@@ -252,14 +196,14 @@ export class Source<C extends Checkpoint = Checkpoint> {
     const { store, keepMs, mode, adopts, sender, timings, maxInFlight } = this.options;
     const onChange = (): void => this.options.onChange();
     const onStandby = (): void => {
-      this.onStandby = true;
+      this.figures.startAfresh({ onStandby: true });
       this.supervisor.recovered();
       sender.forgetUnadopted();
       onChange();
     };
     const consumer = await store
       .open(name, { signal, keepMs, mode, adopts, onStandby })
-      .finally(() => (this.onStandby = false));
+      .finally(() => this.figures.leaveStandby());
     const ended = new AbortController();
     // Another instance may be delivering these events by now, and ours must not land after its newer ones.
     const onLost = (fault: ConnectionFault): void => {
@@ -269,9 +213,14 @@ export class Source<C extends Checkpoint = Checkpoint> {
       this.halt(fault);
     };
     const onNotice = (notice: Notice): void => this.options.onNotice(notice);
-    const journal = new Journal(store, keepMs, { onChange, onLost, onNotice, onFault: (fault) => this.report(fault) });
+    const { totals } = this.figures;
+    const journal = new Journal(store, keepMs, {
+      ...{ onChange, onLost, onNotice },
+      onFault: (fault) => this.report(fault),
+      onShared: (deliveries) => void (totals.deliveriesSaved += deliveries),
+    });
     const window: Window = new Window({
-      ...{ maxInFlight, consumer, sender, timings, onChange },
+      ...{ maxInFlight, consumer, sender, timings, totals, onChange },
       isDurable: store.engine.durable,
       refusal: () => store.pruner.refusal(consumer.id),
       flushJournal: () => journal.flush(),
@@ -297,10 +246,16 @@ export class Source<C extends Checkpoint = Checkpoint> {
     ended.abort();
     await window.close(isClean).catch((error: unknown) => this.options.onFault(asConnectionFault(error)));
     this.session = undefined;
-    this.finishedEarlier += window.load.total;
+    this.figures.startAfresh();
     this.stall.reason = undefined;
     await journal.keepOnly();
     await consumer.release(removed);
+  }
+
+  private endBackOffs(): void {
+    this.session?.window.flowChanged();
+    this.session?.journal.retryNow();
+    if (this.supervisor.failing) this.supervisor.interrupt();
   }
 
   private halt(fault: ConnectionFault): void {
@@ -318,7 +273,7 @@ export class Source<C extends Checkpoint = Checkpoint> {
 
   private report(fault: ConnectionFault): void {
     if (this.isClosing) return;
-    this.lastError = { message: fault.message, time: Date.now() };
+    this.figures.lastError = { message: fault.message, time: Date.now() };
     this.options.onFault(fault);
   }
 
@@ -328,10 +283,4 @@ export class Source<C extends Checkpoint = Checkpoint> {
     this.session?.window.schedule();
     this.options.onChange();
   }
-}
-
-function describe({ event: { message, key } }: Attempt): string {
-  const { replayId, messageId } = (message?.salesforce ?? message?.boomi ?? {}) as Record<string, string | undefined>;
-  const id = replayId ?? messageId;
-  return `${id === undefined ? 'one event' : `event ${id}`}${key === undefined ? '' : ` of ${key}`}`;
 }

@@ -19,6 +19,8 @@ export interface Run<E = unknown> {
 export interface StreamStatus extends Condition {
   caughtUp?: boolean;
   channel?: string | undefined;
+  /** Since when it has not been subscribed, unless it has let go because the journal is full. */
+  downSince?: number | undefined;
 }
 
 /** A source that falls further behind than this reads from the store. */

@@ -15,6 +15,8 @@ export interface Subscriber {
   isComplete?: ((position: Position) => boolean) | undefined;
   onNotice(notice: Notice): void;
   onFault(fault: ConnectionFault): void;
+  /** Deliveries have served it that were made for another subscriber. */
+  onShared(deliveries: number): void;
   /** Entries that it may have read were never written, and their numbers will be given to others. */
   onLost(fault: ConnectionFault): void;
 }
@@ -24,7 +26,7 @@ export class Subscription {
   private readonly subscribers: Subscriber[] = [];
   private readonly supervisor: Supervisor;
   private writer: StreamWriter | undefined;
-  private link: StreamStatus = connecting;
+  private link: StreamStatus = { ...connecting, downSince: Date.now() };
   private connection: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly stream: Stream) {
@@ -43,6 +45,10 @@ export class Subscription {
 
   get isEmpty(): boolean {
     return this.subscribers.length === 0;
+  }
+
+  get nextTryAt(): number | undefined {
+    return this.supervisor.nextTryAt;
   }
 
   add(subscriber: Subscriber): void {
@@ -83,7 +89,7 @@ export class Subscription {
     try {
       await subscriber.feed.run(position, this.sinkFor(this.writer!, subscriber, signal), signal);
     } finally {
-      this.link = { ...connecting, channel: this.link.channel };
+      this.link = { ...connecting, channel: this.link.channel, downSince: this.link.downSince ?? Date.now() };
       this.showStatus();
     }
   }
@@ -95,6 +101,7 @@ export class Subscription {
     // Another instance fills the stream, and this one learns of new entries by looking.
     const lease = await stream.store.leases.acquire(stream.id, signal, async () => {
       this.supervisor.recovered();
+      this.link = { ...connecting, downSince: Date.now() };
       await stream.load();
     });
     try {
@@ -122,7 +129,7 @@ export class Subscription {
     return {
       subscribed: (detail, channel) => {
         if (!signal.aborted) this.supervisor.recovered();
-        setLink({ ...this.link, level: 'ok', state: 'subscribed', detail, channel });
+        setLink({ ...this.link, level: 'ok', state: 'subscribed', detail, channel, downSince: undefined });
       },
       caughtUp: () => void (this.link.caughtUp || setLink({ ...this.link, caughtUp: true })),
       begin: (position) => {
@@ -134,6 +141,7 @@ export class Subscription {
         writer.append(entries, bytes, position);
         if (subscriber.isComplete?.(position)) this.supervisor.interrupt();
       },
+      delivered: (count) => this.subscribers.forEach((each) => each === subscriber || each.onShared(count)),
       flush: () => writer.flush(),
       ready: (waiting) => this.ready(waiting),
       notice: (notice) => void (signal.aborted || this.subscribers.forEach((each) => each.onNotice(notice))),
@@ -150,7 +158,8 @@ export class Subscription {
     // On standby, the status is the other instance's.
     if (!writer && !supervisor.failing) return;
     const detail = stream.store.pruner.refusal(stream.id);
-    const status = supervisor.failing ?? (detail ? { level: 'failing', state: 'journal full', detail } : this.link);
+    const failing = supervisor.failing && { ...supervisor.failing, downSince: this.link.downSince };
+    const status = failing ?? (detail ? { level: 'failing', state: 'journal full', detail } : this.link);
     if (JSON.stringify(status) === JSON.stringify(stream.state.status)) return void stream.emit('change');
     stream.state.status = status;
     if (stream.store.engine.shared && !writer?.lease.lapsed) writer?.writeSoon();

@@ -1,5 +1,6 @@
 import type { Consumer } from '../../store/consumer.js';
 import { asConnectionFault, type ConnectionFault } from '../faults.js';
+import type { Counters } from '../health.js';
 import type { Checkpoint } from '../position.js';
 import type { Timings } from '../timings.js';
 import { Attempt, type Failure, type Reply, type State } from './attempt.js';
@@ -16,6 +17,8 @@ export interface WindowOptions {
   consumer: Consumer;
   sender: Sender;
   timings: Timings;
+  /** They outlive the window. */
+  totals: Counters;
   /** Whether the store outlives the process. */
   isDurable: boolean;
   /** Why the store takes no more rows of this source, if so. */
@@ -56,7 +59,7 @@ export class Window implements Progress {
     this.consumerId = consumer.id;
     this.maxInFlight = options.maxInFlight;
     this.sender = sender;
-    this.load = new Load(options.maxInFlight);
+    this.load = new Load(options.maxInFlight, options.totals);
     this.batch = { events: [], checkpoint: () => consumer.checkpoint };
     this.saver = new Saver({
       consumer,
@@ -172,6 +175,7 @@ export class Window implements Progress {
     if (attempt?.reply) return this.giveBack(attempt, 'The message was skipped.');
     if (attempt) return this.moved(attempt, 'skipped');
     this.saver.plan(which as number, 'skip');
+    this.load.totals.skipped++;
     this.backlog.release(which as number);
     this.schedule();
   }
@@ -216,6 +220,7 @@ export class Window implements Progress {
 
   failed(attempt: Attempt, failure: Failure): void {
     attempt.failure = failure;
+    this.load.totals.retries++;
     this.load.failed(attempt, failure);
     this.saver.note(attempt);
     this.schedule();
@@ -335,7 +340,7 @@ export class Window implements Progress {
     else if (attempt.stored && repair) repair.finished.push(attempt.id);
     else if (attempt.stored) this.saver.plan(attempt.id, 'remove');
     this.through(attempt);
-    this.load.finished(attempt);
+    this.load.finished(attempt, outcome);
     this.forget(attempt);
     attempt.reply?.settle();
     attempt.reply = undefined;

@@ -79,7 +79,7 @@ export class NodeCard {
       this.unconfirmable,
       (health.unconfirmable ?? []).map(({ label, cure }) => text('unconfirmable', { label, cure })),
     );
-    this.actionBar.toggle(takesActions && RED.user.hasPermission('flows.write'));
+    this.actionBar.toggle(takesActions && type.endsWith('-in') && RED.user.hasPermission('flows.write'));
     this.actions.pause.toggle(!health.paused);
     this.actions.resume.toggle(health.paused === true);
     this.actions.rewind.toggle(type === 'salesforce-in');

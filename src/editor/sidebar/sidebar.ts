@@ -58,7 +58,7 @@ export class Sidebar {
       if (Date.now() >= this.allocationsDue && RED.user.hasPermission('flows.write')) void this.readAllocations();
     } catch (error) {
       // Figures that stayed would pass for current ones.
-      this.show({ nodes: [], now: 0 });
+      this.show({ nodes: [], journals: [], now: 0 });
       this.message.empty().append(note('error', messageOf(error)));
     } finally {
       this.isAsking = false;

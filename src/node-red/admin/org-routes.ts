@@ -1,15 +1,11 @@
 /** What the dialogs and the sidebar ask of a Salesforce org. */
-import type { Node, NodeAPI } from 'node-red';
-import { explain } from '../../salesforce/catalogue/explain.js';
+import type { NodeAPI } from 'node-red';
 import { parseChannel } from '../../salesforce/channel.js';
 import type { Org } from '../../salesforce/org.js';
-import { monitoredNodes } from '../monitor.js';
 import { orgOf, type OrgNode } from '../org-node.js';
+import { timingsOf } from '../runtime.js';
 import { text } from '../settings.js';
-import { canvasId } from '../compat.js';
-import { deployedConfig, withEnvironment } from './deployed.js';
 import { draftOf } from './draft.js';
-import type { OrgAllocations } from './replies.js';
 import { adminRoute } from './route.js';
 import { startSimulatorOf } from './simulator-draft.js';
 
@@ -33,30 +29,6 @@ export async function withOrg<T>(
   } finally {
     if (!loan) await org.close();
   }
-}
-
-/** In a subflow, each instance can choose the org by a variable, or run its own copy of the config node. */
-function orgNodeOf(RED: NodeAPI, node: Node): OrgNode | undefined {
-  const { org } = withEnvironment(RED, node.id, { org: deployedConfig(RED, node.type, canvasId(node))?.org });
-  if (typeof org !== 'string') return undefined;
-  return (RED.nodes.getNode(org) ?? RED.nodes.getNode(`${node.z}-${org}`)) as OrgNode | undefined;
-}
-
-/** The orgs that running nodes use, by their ids on the canvas. */
-function orgsInUse(RED: NodeAPI): Map<string, Org> {
-  const orgs = new Map<string, Org>();
-  for (const { node } of monitoredNodes().values()) {
-    const orgNode = orgNodeOf(RED, node);
-    if (!orgNode) continue;
-    try {
-      const { org, release } = orgNode.acquire();
-      release();
-      orgs.set(canvasId(orgNode), org);
-    } catch {
-      // An org that cannot start has its reason in the states of those nodes.
-    }
-  }
-  return orgs;
 }
 
 export function registerOrgRoutes(RED: NodeAPI): void {
@@ -95,12 +67,7 @@ export function registerOrgRoutes(RED: NodeAPI): void {
   });
 
   adminRoute(RED, 'org/allocations', 'write', async (_body, signal) => {
-    const { allocationsOf } = await import('../../salesforce/catalogue/allocations.js');
-    const read = ([id, org]: [string, Org]): Promise<OrgAllocations> =>
-      allocationsOf(org, signal).then(
-        (allocations) => ({ id, allocations }),
-        (error: unknown) => ({ id, allocations: [], problem: explain(error) }),
-      );
-    return { orgs: await Promise.all([...orgsInUse(RED)].map(read)) };
+    const { readAllocations } = await import('../org-allocations.js');
+    return { orgs: await readAllocations(RED, timingsOf(RED).definitionMs, signal), now: Date.now() };
   });
 }

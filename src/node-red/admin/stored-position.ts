@@ -3,6 +3,7 @@ import type { NodeAPI } from 'node-red';
 import type { Position } from '../../core/position.js';
 import type { ConsumerName } from '../../store/consumers.js';
 import { positionName, retentionMsOf } from '../../salesforce/channel.js';
+import { shownPosition } from '../figures.js';
 import { feedSettings } from '../feed-settings.js';
 import { openDatabase } from '../database.js';
 import { requiredText } from '../settings.js';
@@ -11,7 +12,6 @@ import { draftOf } from './draft.js';
 import { deployedConfig, type Values, withEnvironment } from './deployed.js';
 import { withOrg } from './org-routes.js';
 import type { StoredPosition } from './replies.js';
-import { shownPosition } from './running-nodes.js';
 
 function deployedDraft(RED: NodeAPI, type: string, id: unknown): Values | undefined {
   const config = deployedConfig(RED, type, String(id));

@@ -159,6 +159,10 @@ export class FlowSender implements Sender, Origin, TrackerUser {
     this.tracker.resumeSoon();
   }
 
+  nextTryAt(nodeId: string): number | undefined {
+    return this.tracker.states.get(nodeId)?.retries.nextTryAt;
+  }
+
   recall(nodeId: string): void {
     if (this.isReporting) this.progress.recall(nodeId);
   }

@@ -34,6 +34,14 @@ export class RetryQueue {
     return this.waiting.size;
   }
 
+  /** It has passed while a try is under way. */
+  get nextTryAt(): number | undefined {
+    if (this.underWay.size > 0) return 0;
+    let first = Infinity;
+    for (const notBefore of this.waiting.values()) first = Math.min(first, notBefore);
+    return this.waiting.size === 0 ? undefined : Math.max(first, this.allowance > 0 ? 0 : this.probeAt);
+  }
+
   has(hold: Hold): boolean {
     return this.waiting.has(hold);
   }

@@ -11,8 +11,12 @@ const shown = [
 ];
 
 /** The allocations that events spend. A reading costs an API call, so all open editors share one for a while. */
-export async function allocationsOf(org: Org, signal: AbortSignal): Promise<Allocation[]> {
-  const limits = await org.limits(signal, org.timings.definitionMs);
+export async function allocationsOf(
+  org: Org,
+  signal: AbortSignal,
+  maxAgeMs = org.timings.definitionMs,
+): Promise<Allocation[]> {
+  const limits = await org.limits(signal, maxAgeMs);
   return shown.flatMap((name) => {
     const limit = limits[name];
     return limit && limit.Max > 0 ? { name, used: limit.Max - limit.Remaining, max: limit.Max } : [];

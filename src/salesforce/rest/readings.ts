@@ -10,4 +10,8 @@ export class Readings<T> {
     entry.value.catch(() => this.known.get(key) === entry && this.known.delete(key));
     return entry.value;
   }
+
+  ageMs(key: string): number {
+    return performance.now() - (this.known.get(key)?.askedAt ?? performance.now());
+  }
 }

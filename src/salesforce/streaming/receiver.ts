@@ -111,6 +111,7 @@ export class JournalReceiver implements Receiver {
     const entries: Entry[] = [];
     let bytes = 0;
     this.silentMs = 0;
+    sink.delivered(events.length);
     for (const wire of events) {
       if (cursor.passesOver(wire)) continue;
       const { incomplete, recordIds } = wire;

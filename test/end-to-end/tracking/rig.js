@@ -93,7 +93,7 @@ async function startRig(nodes, { globals = {}, sourceSettings, moreTimings, rest
     failedTries: (count) => red.until(async () => (await rows()).reduce((sum, { tries }) => sum + tries, 0) >= count),
     health: () => healthOf(red, 'in'),
     /** How many events have finished. */
-    finished: async () => (await healthOf(red, 'in')).total,
+    finished: () => healthOf(red, 'in').then(({ total, totals }) => total + totals.caught + totals.skipped),
     /** Waits until every event so far has finished. */
     allFinished: () =>
       red
