@@ -161,6 +161,7 @@ function triggerWaitMs({ overrideDelay, duration, units, op2type }: NodeConfig, 
 /** What to do about a node whose work cannot be confirmed; undefined for any other. */
 export function cureFor(node: RuntimeNode, kind: NodeKind): string | undefined {
   if (node.type === 'mqtt out') return Number(settingOf(node, 'qos')) > 0 ? undefined : 'Set its QoS to 1.';
+  if (node.type === 'redis-out') return 'It does not wait for Redis. Use the redis cmd node, which does.';
   if (['udp out', 'tcp out', 'websocket out'].includes(node.type)) {
     return 'Nothing answers what it sends. Where that matters, use a node that waits for an answer.';
   }

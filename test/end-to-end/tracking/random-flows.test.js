@@ -17,6 +17,8 @@ const beside = (step) => (id, next) => [
   ...step(`${id}side`, []),
 ];
 const flaky = fn(`${pause} if (${sometimes}) throw new Error('no'); return msg;`);
+const silentNodeMs = 200;
+const pastSilenceMs = silentNodeMs + 80;
 const byTime = join('', { timeout: '0.02' });
 
 /** Each passes on `payload`, a list of records, so that any can follow any other. */
@@ -40,6 +42,20 @@ const steps = {
   retryLoop: (id, next) => [
     ...chain(id, [flaky], next),
     ...chain(`${id}catch`, [{ type: 'catch', scope: [id] }, delay(2)], id),
+  ],
+  listener: (id, next) => [
+    ...chain(id, [flaky], next),
+    ...chain(`${id}catch`, [{ type: 'catch', scope: null }, { type: 'debug' }]),
+  ],
+  handler: (id, next) => [
+    ...chain(id, [flaky], next),
+    ...chain(`${id}catch`, [{ type: 'catch', scope: [id] }, delay(2)], next),
+  ],
+  silentQueue: row({ type: 'without-done', ms: pastSilenceMs }),
+  lateFailure: row({ type: 'without-done', ms: pastSilenceMs, failOn: 'down', share: 0.15 }),
+  lateFailureAtEnd: (id, next) => [
+    { id, type: 'junction', wires: [[`${id}side`, next]] },
+    { id: `${id}side`, type: 'without-done', ms: 20, failOn: 'down', share: 0.15, wires: [] },
   ],
   subflow: (id, next) => [
     ...subflow(`${id}def`, [flaky, delay(1)]),
@@ -81,7 +97,7 @@ describe('a random flow under failures, deploys and kills', () => {
         globals: { down: true },
         sourceSettings: { maxInFlight },
         // A node that is merely slow must not be taken for one that is silent.
-        moreTimings: { silentNodeMs: 300, lateErrorMs: 1000, parkedFirstMs: 200, parkedAgainMs: 200 },
+        moreTimings: { silentNodeMs, lateErrorMs: 1000, parkedFirstMs: 200, parkedAgainMs: 200 },
         restarts: upsets.some(([upset]) => upset === 'kill'),
       });
       const ids = create('0', '0', '0', '0');

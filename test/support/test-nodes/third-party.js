@@ -1,11 +1,12 @@
 const { setTimeout: sleep } = require('node:timers/promises');
 
 module.exports = function (RED) {
-  /** Written like the many older nodes that never call `done`. It works for `ms`, then fails while the global `failOn` says so. */
+  /** Written like the many older nodes that never call `done`. It works for `ms`, then fails (a `share` of messages) while the global `failOn` says so. */
   RED.nodes.registerType('without-done', function (config) {
     RED.nodes.createNode(this, config);
     this.on('input', (msg) => {
-      const failing = () => config.failOn && this.context().global.get(config.failOn);
+      const failing = () =>
+        config.failOn && this.context().global.get(config.failOn) && Math.random() < (config.share ?? 1);
       if (config.throws && failing()) throw new Error('thrown');
       setTimeout(
         () => (failing() ? this.error('late', msg) : config.silent || config.silentOn in msg || this.send(msg)),
