@@ -18,8 +18,10 @@ function healthOf(red, id) {
 
 /** Whether a source has finished every event up to this replay id, and saved that. */
 async function hasFinished(red, id, replayId) {
-  const { position, inFlight, counts } = (await healthOf(red, id)) ?? {};
-  const isIdle = inFlight === 0 && Object.values(counts ?? { unknown: 1 }).every((count) => count === 0);
+  const { state, position, inFlight, counts } = (await healthOf(red, id)) ?? {};
+  // While a source connects, it has yet to count what it has stored.
+  const isIdle =
+    state !== 'connecting' && inFlight === 0 && Object.values(counts ?? { unknown: 1 }).every((count) => count === 0);
   // The counts can be newer than the write, which is therefore made once more.
   return position?.replayId === String(replayId) && isIdle && (await healthOf(red, id)) !== undefined;
 }

@@ -1,11 +1,13 @@
-// RANDOM_FLOWS=1-200 runs those seeds instead of the usual few.
+// RANDOM_FLOWS=1-200 runs those seeds instead of the usual few, which between them have every step.
 const assert = require('node:assert/strict');
 const fc = require('fast-check');
+const { range } = require('../../support/receiving.js');
 const { sleep } = require('../../support/until.js');
 const { chain, delay, fn, join, split, subflow, trigger, when } = require('./nodes.js');
 const { startRig } = require('./rig.js');
 
-const [firstSeed, lastSeed = firstSeed] = (process.env.RANDOM_FLOWS ?? '1-6').split('-').map(Number);
+const [firstSeed, lastSeed = firstSeed] = process.env.RANDOM_FLOWS?.split('-').map(Number) ?? [];
+const seeds = firstSeed ? range(firstSeed, lastSeed + 1) : [1, 8, 11, 26, 28, 29, 49];
 const sometimes = "global.get('down') && Math.random() < 0.15";
 const pause = 'await new Promise((resolve) => setTimeout(resolve, Math.random() * 6));';
 const row =
@@ -90,7 +92,7 @@ function flowOf(names, renamed) {
 }
 
 describe('a random flow under failures, deploys and kills', () => {
-  for (let seed = firstSeed; seed <= lastSeed; seed++) {
+  for (const seed of seeds) {
     const [{ names, maxInFlight, upsets }] = fc.sample(plan, { seed, numRuns: 1, unbiased: true });
     it(`${seed} (${names.join(', ')}) loses nothing and writes the newest state last`, async () => {
       const { sim, red, create, setGlobal, redeploy, allFinished } = await startRig(flowOf(names, []), {
