@@ -1,5 +1,6 @@
 const assert = require('node:assert/strict');
 const fc = require('fast-check');
+const { healthOf, queryStore } = require('../support/health.js');
 const { useTables } = require('../support/tables.js');
 const { sleep } = require('../support/until.js');
 
@@ -31,7 +32,8 @@ const change = fc.record({
   pick: fc.nat(1000),
 });
 const step = fc.record({
-  kind: weighted({ plain: 12, newField: 3, outage: 2, kill: 2, deploy: 1, drop: 1, overflow: 1, verify: 2, unseen: 1 }),
+  kind: weighted({ plain: 12, outage: 2, kill: 3, deploy: 1, drop: 1, overflow: 1, resync: 2, verify: 2, unseen: 1 }),
+  setup: weighted({ none: 14, field: 3, checkbox: 2, filledField: 1, object: 2 }),
   changes: fc.array(change, { minLength: 1, maxLength: 8 }),
   pauseMs: fc.nat(30),
 });
@@ -39,19 +41,43 @@ const history = fc.noBias(fc.array(step, { minLength: 30, maxLength: 30 }));
 
 /** The org's side of a history. */
 class Changer {
-  constructor(org, objects) {
-    Object.assign(this, { org, objects, ids: {}, fields: {} });
-    for (const object of objects) {
-      this.fields[object] = [];
-      for (const type of types) this.addField(object, type);
-      this.ids[object] = Array.from({ length: 20 }, (_, row) => org.create(object, { Name: `S${row}` }));
-    }
+  constructor(org, channel, objects) {
+    Object.assign(this, { org, channel, objects: [], ids: {}, fields: {} });
+    for (const object of objects) this.addObject(object);
   }
 
-  addField(object, type) {
-    const field = { name: `Field${this.fields[object].length}__c`, type };
+  addObject(object) {
+    this.objects.push(object);
+    this.fields[object] = [];
+    for (const type of types) this.addField(object, type);
+    this.ids[object] = Array.from({ length: 20 }, (_, row) => this.org.create(object, { Name: `S${row}` }));
+  }
+
+  addField(object, type, defaultValue) {
+    const field = { name: `Field${this.fields[object].length}__c`, type, defaultValue };
     this.org.addField(object, field);
     this.fields[object].push(field);
+    return field.name;
+  }
+
+  /** What an administrator does. None of it raises an event. */
+  setUp(setup, pick) {
+    const { org, objects } = this;
+    const [object, type] = [objects[pick % objects.length], types[pick % types.length]];
+    if (setup === 'field') {
+      this.addField(object, type);
+    } else if (setup === 'filledField') {
+      // As when the user is given access to a field that has values.
+      const ids = org.records(object).map(({ Id }) => Id);
+      org.update(ids, { [this.addField(object, type)]: values[type](pick) }, { silent: true, keepModifiedDate: true });
+    } else if (setup === 'object' && !this.channel.endsWith('ChangeEvent')) {
+      const name = `Added${objects.length}__c`;
+      org.define(name, [{ name: 'Name', type: 'string' }], { capture: false });
+      this.addObject(name);
+      org.addToChannel(this.channel, name);
+    } else if (setup !== 'none') {
+      this.addField(object, 'boolean', pick % 3 > 0);
+    }
   }
 
   apply({ kind, gap, pick }, silent) {
@@ -80,23 +106,40 @@ async function expectSettled(rig, objects) {
   await rig.expectEqual(objects);
 }
 
+/** Waits until the source has looked for new fields, and has loaded all that it had to. */
+async function loadsEnded({ red, sim }) {
+  const checks = () => sim.calls('rest.describe').filter(({ url }) => url.includes('/AccountChangeEvent/')).length;
+  const before = checks();
+  const text = `SELECT checkpoint FROM salesforce_boomi_consumers WHERE owner = '${sim.org.id}'`;
+  await red.until(() => checks() >= before + 3);
+  await red.until(async () => !JSON.parse((await queryStore(red, 'in', text))[0].checkpoint).loads);
+  await red.until(async () => (await healthOf(red, 'in')).inFlight === 0);
+}
+
 async function play(rig, changer, steps, deploy) {
   const { objects } = changer;
-  for (const { kind, changes, pauseMs } of steps) {
+  for (const { kind, setup, changes, pauseMs } of steps) {
     const apply = (silent) => changes.forEach((each) => changer.apply(each, silent));
     // A repair would hide an earlier fault.
-    if (['overflow', 'verify', 'unseen'].includes(kind)) await expectSettled(rig, objects);
-    if (kind === 'newField') changer.addField(objects[pauseMs % objects.length], types[changes[0].pick % types.length]);
-    // Stamps, and the org's clock as a client knows it, are in whole seconds.
-    if (kind === 'unseen' || kind === 'newField') rig.sim.clock.advance(2000);
+    if (['overflow', 'resync', 'verify', 'unseen'].includes(kind)) await expectSettled(rig, objects);
+    const setUp = () => changer.setUp(setup, changes[0].pick);
+    if (kind === 'unseen') {
+      // A row that was read before a change without an event would undo the repair.
+      await loadsEnded(rig);
+      // Stamps are in whole seconds.
+      rig.sim.clock.advance(2000);
+    }
+    if (!['outage', 'kill', 'verify', 'unseen'].includes(kind)) setUp();
     apply(kind === 'overflow' || kind === 'unseen');
     await sleep(pauseMs);
     if (kind === 'outage') {
       await rig.postgres.stop();
+      setUp();
       apply();
       await rig.postgres.start();
     } else if (kind === 'kill') {
       await rig.red.kill();
+      setUp();
       apply();
       await rig.red.start();
     } else if (kind === 'unseen') {
@@ -108,6 +151,8 @@ async function play(rig, changer, steps, deploy) {
       await verifying;
     } else if (kind === 'overflow') {
       for (const object of objects) rig.org.overflow(object);
+    } else if (kind === 'resync') {
+      await rig.red.inject('in', { action: 'resync', entity: 'Account' });
     } else if (kind === 'deploy') {
       await deploy();
     } else if (kind === 'drop') {
@@ -118,14 +163,15 @@ async function play(rig, changer, steps, deploy) {
 
 describe('tables in PostgreSQL, after any history', function () {
   this.timeout(240_000);
-  const open = useTables();
+  const open = useTables({ timings: { definitionMs: 200 } });
 
   for (const seed of seeds) {
-    const [channel, objects] = channels[seed % channels.length];
+    const [channel, first] = channels[seed % channels.length];
     const transport = ['pubsub', 'cometd'][seed % 2];
     it(`equal the org, column by column (seed ${seed}, ${channel}, ${transport})`, async () => {
       const rig = await open({ queryPageSize: 7, batchSize: [1, 5, 2, 40], keepaliveMs: 150 });
-      const changer = new Changer(rig.org, objects);
+      const changer = new Changer(rig.org, channel, first);
+      const { objects } = changer;
       const source = { channel, transport, maxInFlight: seed % 5 === 2 ? 3 : 1000 };
       const deploy = () => rig.deploy({ source, onDelete: seed % 4 < 2 ? 'delete' : 'mark' });
       await deploy();

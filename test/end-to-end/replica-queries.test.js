@@ -99,8 +99,7 @@ describe('a replica whose queries are too much for Salesforce', () => {
     const rig = await seeded(5);
     const refused = refuse(rig, refusal('QUERY_TOO_COMPLICATED'), ({ fields }) => fields.includes('Fax'));
     await rig.deploy(snapshot);
-    const [{ error }] = await rig.red.received('errors', 1);
-    assert.match(error.message, /QUERY_TOO_COMPLICATED.*as small as it can be: Id,Fax of Account/);
+    await rig.notice('gap', /QUERY_TOO_COMPLICATED.*as small as it can be: Id,Fax of Account/);
     assert.deepEqual(rig.events, []);
     refused.clear();
     await rig.received(5);

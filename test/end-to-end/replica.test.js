@@ -154,7 +154,6 @@ describe('a replica', () => {
       rig.org.removeField('Account', 'Old__c');
       rig.org.update(id, { Phone: '2' }, { gap: true });
       await rig.received(2);
-      rig.sim.clock.advance(5000);
       rig.org.addField('Account', { name: 'New__c', type: 'string' });
       rig.org.update(id, { New__c: '3' }, { gap: true });
       assert.equal((await rig.received(3))[2].payload.New__c, '3');
@@ -184,8 +183,8 @@ describe('a replica', () => {
       rig.org.delete(ids[1], { silent: true });
       rig.org.overflow('Account');
       await expectEqualReplica(rig);
-      assert.deepEqual(changes(rig.events.slice(6, 8)), [`snapshot ${ids[0]}`, `delete ${ids[1]}`]);
-      assert.ok(!changes(rig.events.slice(6)).includes(`snapshot ${ids[2]}`));
+      const repairs = rig.events.slice(6).filter(({ salesforce }) => ids.includes(salesforce.recordId));
+      assert.deepEqual(changes(repairs), [`snapshot ${ids[0]}`, `delete ${ids[1]}`]);
 
       clock.at(clock.now() - 3_600_000, () => rig.org.update(ids[2], { Phone: '2' }, { silent: true }));
       rig.org.wildcard('Account');
@@ -262,7 +261,7 @@ describe('a replica', () => {
       rig.sim.fault('rest.query', { status: 503 });
       rig.sim.fault('rest.query', { times: Infinity, status: 400, body });
       await rig.duringOutage(() => rig.passHours(73));
-      await rig.notice('gap', /Account could not be resynchronised.*INVALID_TYPE/);
+      await rig.notice('gap', /Account cannot be loaded.*INVALID_TYPE/);
       await expectEqualReplica(rig);
     });
 

@@ -48,7 +48,20 @@ describe('the resync action', () => {
     ]);
   });
 
+  it('takes one object or several, beside what other nodes leave on a message', () => {
+    const inject = { _msgid: '1', payload: ten, topic: '', action: 'resync', object: undefined };
+    assert.deepEqual(resync({ ...inject, entity: ' Account ' }).objects, ['Account']);
+    assert.equal(resync({ ...inject, entity: '' }).objects, undefined);
+    for (const entity of ['Account, Case,account', ['account', 'Case']]) {
+      assert.deepEqual(resync({ entity }).objects, ['account', 'Case']);
+    }
+  });
+
   it('refuses what it cannot use', () => {
+    for (const name of ['object', 'Entity', 'id', 'until']) {
+      refuses(() => resync({ since: ten, [name]: 'Account' }), new RegExp(`does not know msg.${name}\\.`));
+    }
+    for (const entity of [7, [], [{}], ',']) refuses(() => resync({ entity }), /must be an object's API name/);
     refuses(() => resync({ ids: ["001') OR Name != ('"] }), /no record id/);
     refuses(() => resync({ ids: Array(10_001).fill('001A0000006Vm9r') }), /10001 ids/);
     refuses(() => resync({ ids: [], since: ten }), /not both/);
@@ -57,7 +70,7 @@ describe('the resync action', () => {
 
   it('gives any request a result or a clear refusal', () => {
     const value = fc.oneof(fc.anything({ withBigInt: true, withDate: true, withNullPrototype: true }), fc.string());
-    const property = fc.property(value, fc.constantFrom('to', 'ids', 'since'), (given, name) => {
+    const property = fc.property(value, fc.constantFrom('to', 'ids', 'since', 'entity'), (given, name) => {
       try {
         const result = (name === 'to' ? parseRewind : parseResync)({ [name]: given }, now, 0);
         assert.deepEqual(JSON.parse(JSON.stringify([result]))[0]?.time, result?.time);

@@ -33,7 +33,7 @@ export function completeMessage(message: Row, found: Found, { incomplete, fullRe
 }
 
 /** The event's own values win, so each message tells of its own change. Pub/Sub rounds a long amount, and a query does not. */
-function overlaid(current: Row, own: Row): Row {
+export function overlaid(current: Row, own: Row): Row {
   const payload = { ...current };
   for (const [name, value] of Object.entries(own)) {
     const isRounded = typeof value === 'number' && typeof current[name] === 'string' && Number(current[name]) === value;

@@ -1,14 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SettingError } from '../../core/faults.js';
+import type { ConnectionFault } from '../../core/faults.js';
 import type { Notice } from '../../core/source/feed.js';
-import { checkpointOnly, type Batch, type SourceEvent } from '../../core/source/reader.js';
+import type { SourceEvent } from '../../core/source/reader.js';
 import { objectOf, type Channel } from '../channel.js';
 import type { Org } from '../org.js';
-import { RestFault } from '../rest/rest-fault.js';
 import type { EventDetails } from '../streaming/entries.js';
 import type { Load, SalesforceCheckpoint } from '../streaming/position.js';
 import type { Columns } from './columns.js';
+import { loadedOf } from './coverage.js';
 import { bytesOf } from './page-size.js';
+import { RecentChanges } from './recent-changes.js';
 import {
   changedSince,
   idsPerQuery,
@@ -17,76 +18,114 @@ import {
   type Search,
   type StoredRecord,
 } from './records.js';
-import type { Subject } from './scope.js';
+import { ofChannel, ofObject } from './refusal.js';
+import { subjectNamed, type Subject } from './scope.js';
 import type { Tables } from './tables.js';
+import { hiddenRecordsWarning } from './visibility.js';
+import type { Wakeup } from './wakeup.js';
 
-export interface LoadListener {
-  show: (progress: string) => void;
+export interface LoadContext {
+  org: Org;
+  channel: () => Channel;
+  tables: Tables;
+  /** Resolves when every later change of the org is sure to come as an event. */
+  subscribed: () => Promise<void>;
   notify: (notice: Notice) => void;
-  /** A requested record was not found by a user who cannot see them all. */
-  onHidden: (object: string) => void;
+  /** Logs each text once. */
+  warn: (message: string) => void;
+  onFault: (fault: ConnectionFault) => void;
+  /** The status may have changed. */
+  onChange: () => void;
+  wakeup: Wakeup;
   signal: AbortSignal;
 }
 
-type Loading = AsyncGenerator<Batch<SalesforceCheckpoint>>;
+export interface Step {
+  /** The load's progress after this step. */
+  load: Load;
+  page?: LoadedPage;
+  /** What the pages that follow have of their object, if they are all its records. */
+  begins?: SalesforceCheckpoint['loaded'];
+}
 
 const rowsBetweenNotices = 100_000;
-/** No two loads of a process begin at the same time, so that their rows' event ids differ. */
-let lastStart = 0;
 
-/** Works through a checkpoint's loads page by page. Each row's checkpoint holds the progress, so a restart goes on from there. */
+/** Reads one load page by page, from where it stands. */
 export class Loader {
-  private readonly startedAt: number;
-  private waiting: Load[] = [];
+  /** For the status. */
+  progress: string;
+  readonly recent: RecentChanges;
+  private readonly startedAt = performance.now();
 
   constructor(
-    private readonly org: Org,
-    private readonly channel: Channel,
-    private readonly tables: Tables,
-    private readonly at: SalesforceCheckpoint,
-    private readonly listener: LoadListener,
+    private readonly context: LoadContext,
+    private readonly load: Load,
   ) {
-    this.startedAt = org.now();
+    this.progress = labelOf(load);
+    this.recent = new RecentChanges(context.org);
+    this.recent.beforeQuery();
   }
 
-  async *run(): Loading {
-    const { loads = [] } = this.at;
-    for (const [index, asked] of loads.entries()) {
-      const load = { at: (lastStart = Math.max(Date.now(), lastStart + 1)), ...asked };
-      this.waiting = loads.slice(index + 1);
-      this.listener.show(labelOf(load));
-      yield checkpointOnly(this.checkpointAt(asked));
-      await sleep(this.org.timings.visibleMs, undefined, { signal: this.listener.signal });
-      yield* this.unlessRefused(load, this.channel.name, this.loadObjects(load));
+  /** Throws a Refusal where waiting would not help. */
+  async *run(): AsyncGenerator<Step, void> {
+    const { org, tables, channel, signal } = this.context;
+    await this.context.subscribed();
+    await sleep(org.timings.visibleMs, undefined, { signal });
+    const subjects = await ofChannel(channel().kind === 'pushTopic', tables.subjects(this.startedAt, signal));
+    let load = { ...this.load, objects: this.load.objects ?? subjects.map(({ object }) => object) };
+    for (let object; (object = load.objects[0]); load = restOf(load)) {
+      const subject = subjectNamed(subjects, object);
+      // It was refused, and has left the channel since.
+      if (!subject && load.deferred) continue;
+      yield { load };
+      yield* this.loadObject(subject ?? { object, conditions: [] }, load);
     }
   }
 
-  private async *loadObjects(load: Load): Loading {
-    const subjects = await this.tables.subjects(this.startedAt, this.listener.signal);
-    const objects = load.objects ?? subjects.map(({ object }) => object);
-    const { reason, at, since, ids } = load;
-    for (const [index, object] of objects.entries()) {
-      const part = { ...(index === 0 ? load : { reason, at, since, ids }), objects: objects.slice(index) };
-      const subject = subjects.find((candidate) => candidate.object === object) ?? { object, conditions: [] };
-      yield checkpointOnly(this.checkpointAt(part));
-      yield* this.unlessRefused(load, object, this.loadObject(subject, part));
+  /** `at` is the checkpoint before them. */
+  eventsOf(records: readonly StoredRecord[], columns: Columns, at: SalesforceCheckpoint): SourceEvent[] {
+    const { recent, load } = this;
+    const { kind, name: channel } = this.context.channel();
+    const { stream, seq: nextSeq } = at;
+    const time = Date.now();
+    const events: SourceEvent[] = [];
+    for (const record of records) {
+      const { Id: recordId } = record;
+      const isDeleted = record.IsDeleted === true;
+      if (recent.contradicts(recordId, isDeleted)) continue;
+      const [changeType, eventId] = [isDeleted ? 'delete' : 'snapshot', `${load.reason}:${load.at}:${recordId}`];
+      const salesforce: EventDetails = { kind, channel, eventId, changeType, recordId };
+      if (kind === 'change') salesforce.entity = columns.object;
+      const payload = isDeleted
+        ? { Id: recordId }
+        : recent.appliedTo(recordId, columns.payloadOf(columns.valuesOf(record)));
+      const message = { topic: channel, payload, salesforce };
+      events.push({ message, key: recordId, bytes: bytesOf(record), time, stream, nextSeq });
     }
-    this.report(load, 'finished', `Finished the ${labelOf(load)} of ${this.channel.name}.`);
+    return events;
   }
 
-  private async *loadObject(subject: Subject, start: Load): Loading {
-    const { show, signal } = this.listener;
+  private async *loadObject(subject: Subject, start: Load): AsyncGenerator<Step, void> {
+    const { tables, channel, warn, signal } = this.context;
     const { object } = subject;
     let load = start;
-    this.report(load, load.read ? 'resumed' : 'started', `Loading ${describe(load, object)}.`, object);
+    if (isWhole(load)) {
+      const coverage = await ofObject(object, tables.coverage(object, this.startedAt, signal));
+      if (!coverage.seesAll) warn(hiddenRecordsWarning(object));
+      yield { load, begins: { [object.toLowerCase()]: loadedOf(coverage) } };
+    }
     for (let more = true; more;) {
       const before = load;
       const read = (reader: RecordReader, columns: Columns): Promise<LoadedPage> =>
         before.ids
-          ? pageOfIds(reader, columns, before, subject, objectOf(this.channel) !== undefined)
+          ? pageOfIds(reader, columns, before, subject, objectOf(channel()) !== undefined)
           : nextPage(reader, columns, before, subject);
-      const page = await this.tables.read(object, this.startedAt, read, signal);
-      if (page.hidden) this.listener.onHidden(object);
+      this.recent.beforeQuery();
+      const page = await ofObject(object, tables.read(object, this.startedAt, read, signal));
+      // Not sooner, since a load that is refused starts again and again.
+      if (before === start)
+        this.report(load, load.read ? 'resumed' : 'started', `Loading ${describe(load, object)}.`, object);
+      if (page.hidden) warn(hiddenRecordsWarning(object));
       const rows = (before.read ?? 0) + page.records.length + (page.hidden ?? 0);
       more = page.lastId !== undefined;
       load = {
@@ -96,68 +135,27 @@ export class Loader {
         read: rows,
       };
       const share = load.total ? ` ${Math.min(99, Math.floor((100 * rows) / load.total))}%` : '';
-      show(`${labelOf(load)} ${object}${share}`);
-      yield this.batchOf(page, before, load);
+      this.progress = `${labelOf(load)} ${object}${share}`;
+      yield { load, page };
       if (!more || Math.floor(rows / rowsBetweenNotices) > Math.floor((before.read ?? 0) / rowsBetweenNotices)) {
         this.report(load, more ? 'progress' : 'loaded', `Read ${rows} ${object} records.`, object);
       }
     }
   }
 
-  private batchOf({ records, columns }: LoadedPage, before: Load, after: Load): Batch<SalesforceCheckpoint> {
-    const { waiting } = this;
-    const events = records.map((record) => this.eventOf(record, columns, after));
-    const loadAt = (index: number): Load => {
-      if (index === events.length) return after;
-      return index === 0 ? before : { ...after, afterId: events[index - 1]!.key, read: (before.read ?? 0) + index };
-    };
-    return { events, checkpoint: (index) => this.checkpointAt(loadAt(index), waiting) };
+  private report({ reason, read: rows = 0, total }: Load, state: string, message: string, entity: string): void {
+    this.context.notify({ type: 'snapshot', message, warning: false, details: { state, reason, entity, rows, total } });
   }
+}
 
-  private eventOf(record: StoredRecord, columns: Columns, { reason, at }: Load): SourceEvent {
-    const { kind, name: channel } = this.channel;
-    const { Id: recordId } = record;
-    const isDeleted = record.IsDeleted === true;
-    const changeType = isDeleted ? 'delete' : 'snapshot';
-    const salesforce: EventDetails = { kind, channel, eventId: `${reason}:${at}:${recordId}`, changeType, recordId };
-    if (kind === 'change') salesforce.entity = columns.object;
-    const payload = isDeleted ? { Id: recordId } : columns.payloadOf(columns.valuesOf(record));
-    const { stream, seq: nextSeq } = this.at;
-    return {
-      message: { topic: channel, payload, salesforce },
-      key: recordId,
-      bytes: bytesOf(record),
-      time: Date.now(),
-      stream,
-      nextSeq,
-    };
-  }
+/** The load without its current object. */
+export function restOf({ reason, at, since, ids, deferred, objects = [] }: Load): Load & { objects: string[] } {
+  return { reason, at, since, ids, deferred, objects: objects.slice(1) };
+}
 
-  private checkpointAt(load: Load, waiting = this.waiting): SalesforceCheckpoint {
-    return { ...this.at, loads: [load, ...waiting] };
-  }
-
-  /** A repair that the user has no right to make must not stop the channel for good. A snapshot or overflow must. */
-  private async *unlessRefused(load: Load, what: string, work: Loading): Loading {
-    try {
-      yield* work;
-    } catch (error) {
-      const refused = error instanceof SettingError || (error instanceof RestFault && error.pace === 'slow');
-      if (!refused || load.reason === 'snapshot' || load.reason === 'overflow') throw error;
-      const message = `${what} could not be resynchronised. Mend this, then send a resync action: ${error.message}`;
-      this.listener.notify({ type: 'gap', message, warning: true, details: { reason: 'refused', since: isoOf(load) } });
-    }
-  }
-
-  private report(load: Load, state: string, message: string, entity?: string): void {
-    const progress = entity === undefined ? {} : { entity, rows: load.read ?? 0, total: load.total };
-    this.listener.notify({
-      type: 'snapshot',
-      message,
-      warning: false,
-      details: { state, reason: load.reason, ...progress },
-    });
-  }
+/** Whether it is the kind of load that gives a replica an object in the first place. */
+export function isWhole({ reason }: Load): boolean {
+  return reason === 'snapshot' || reason === 'backfill';
 }
 
 interface LoadedPage extends RecordPage {
@@ -199,11 +197,11 @@ async function pageOfIds(
   return { records, columns, total: own.length, hidden: ids.length - records.length, lastId };
 }
 
-function labelOf({ reason }: Load): string {
-  return reason === 'snapshot' ? 'snapshot' : 'resync';
+export function labelOf(load: Load): string {
+  return isWhole(load) ? load.reason : 'resync';
 }
 
-function isoOf({ since }: Load): string | undefined {
+export function isoOf({ since }: Load): string | undefined {
   return since === undefined ? undefined : new Date(since).toISOString();
 }
 

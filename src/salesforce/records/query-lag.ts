@@ -4,6 +4,8 @@ import { timeOf, type EventEntry } from '../streaming/entries.js';
 
 /** Commit times and stamps can be cut to whole seconds. */
 export const roundingMs = 1000;
+/** How far queries are ever taken to lag, in multiples of `visibleMs`. */
+export const longestLag = 8;
 
 /** `current` is undefined if the record was not found. A later change can look the same, so this is no proof. */
 export function seemsBehind(event: EventEntry, current: Row | undefined): boolean {

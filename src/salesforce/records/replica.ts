@@ -6,20 +6,20 @@
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SettingError } from '../../core/faults.js';
-import type { Batch, SourceEvent } from '../../core/source/reader.js';
+import type { SourceEvent } from '../../core/source/reader.js';
 import type { Run } from '../../core/source/stream.js';
 import type { Channel } from '../channel.js';
 import type { Org } from '../org.js';
 import type { Row } from '../rest/query.js';
 import { messageIn, timeOf, type EventEntry } from '../streaming/entries.js';
-import type { SalesforceCheckpoint } from '../streaming/position.js';
+import type { Load } from '../streaming/position.js';
 import type { Columns } from './columns.js';
 import { completeMessage, type Found } from './completion.js';
-import { Loader, type LoadListener } from './loader.js';
 import { bytesOf } from './page-size.js';
-import { roundingMs, seemsBehind } from './query-lag.js';
+import { longestLag, roundingMs, seemsBehind } from './query-lag.js';
 import { idsPerQuery, type RecordReader } from './records.js';
-import { subjectsOf } from './scope.js';
+import { ofObject, orRefusal, Refusal } from './refusal.js';
+import { subjectNamed, subjectsOf } from './scope.js';
 import { Tables } from './tables.js';
 import { hiddenRecordsWarning } from './visibility.js';
 
@@ -32,11 +32,10 @@ export interface Journalled {
 
 /** The waits before a record that seems behind its event is read again, in multiples of `visibleMs`. */
 const rereadWaits = [1, 2, 4];
-const longestLag = 8;
 
 export class Replica {
   readonly tables: Tables;
-  private readonly warnedOf = new Set<string>();
+  private readonly warnings = new Set<string>();
 
   constructor(
     private readonly org: Org,
@@ -49,9 +48,10 @@ export class Replica {
 
   /** Gives the events in order, a few at a time, each completed from its record where it must be. */
   async *complete(found: readonly Journalled[], stream: string, signal: AbortSignal): AsyncGenerator<SourceEvent[]> {
+    const hadAt = performance.now();
     for (const batch of this.batches(found)) {
       const wanted = batch.filter(({ entry }) => this.mustFetch(entry));
-      const records = wanted.length === 0 ? undefined : await this.currentRecords(batch, wanted, signal);
+      const records = wanted.length === 0 ? undefined : await this.currentRecords(batch, wanted, hadAt, signal);
       yield batch.map(({ entry, seq, run }) => {
         const key = entry.salesforce.recordId;
         const time = Math.min(run.received, run.position.time);
@@ -67,22 +67,38 @@ export class Replica {
     }
   }
 
-  /** Gives the rows of the checkpoint's loads. */
-  load(
-    at: SalesforceCheckpoint,
-    listener: Omit<LoadListener, 'onHidden'>,
-  ): AsyncGenerator<Batch<SalesforceCheckpoint>> {
-    const onHidden = (object: string): void => this.warnOfHidden(object);
-    return new Loader(this.org, this.channel(), this.tables, at, { ...listener, onHidden }).run();
+  /** Gives the load with its objects as the channel spells them. Another object, or its id, would be passed over in silence. */
+  async checked(load: Load, signal: AbortSignal): Promise<Load> {
+    if (!load.objects && !load.ids) return load;
+    const subjects = await subjectsOf(this.org, this.channel(), signal);
+    const all = subjects.map(({ object }) => object);
+    const objects = load.objects?.map((name) => {
+      const subject = subjectNamed(subjects, name);
+      if (subject) return subject.object;
+      throw new SettingError(`msg.entity is "${name.slice(0, 80)}", but ${this.channel().name} has ${all.join(', ')}.`);
+    });
+    return { ...load, objects: load.ids ? await this.ownersOf(load.ids, objects ?? all, signal) : objects };
   }
 
-  /** An id of another object would be passed over in silence, so it is refused. */
-  async checkIds(ids: readonly string[], signal: AbortSignal): Promise<void> {
-    const objects = (await subjectsOf(this.org, this.channel(), signal)).map(({ object }) => object);
-    const prefixes = new Set<unknown>();
-    for (const object of objects) prefixes.add((await this.org.describe(object, { signal })).keyPrefix);
-    const stranger = ids.find((id) => !prefixes.has(id.slice(0, 3)));
-    if (stranger) throw new SettingError(`${stranger} is not the id of a record of ${objects.join(', ')}.`);
+  readonly warnOnce = (message: string): void => {
+    if (!this.warnings.has(message)) this.warn(message);
+    this.warnings.add(message);
+  };
+
+  private async ownersOf(ids: readonly string[], objects: readonly string[], signal: AbortSignal): Promise<string[]> {
+    const owners: string[] = [];
+    let strangers = ids;
+    let refusal: Refusal | undefined;
+    for (const object of objects) {
+      const described = await orRefusal(ofObject(object, this.org.describe(object, { signal })));
+      if (described instanceof Refusal) refusal = described;
+      else if (strangers.some((id) => id.slice(0, 3) === described.keyPrefix)) {
+        owners.push(object);
+        strangers = strangers.filter((id) => id.slice(0, 3) !== described.keyPrefix);
+      }
+      if (strangers.length === 0) return owners;
+    }
+    throw new SettingError(refusal?.message ?? `${strangers[0]} is not the id of a record of ${objects.join(', ')}.`);
   }
 
   private mustFetch({ incomplete, salesforce: { changeType, kind } }: EventEntry): boolean {
@@ -110,13 +126,14 @@ export class Replica {
   private async currentRecords(
     batch: readonly Journalled[],
     wanted: readonly Journalled[],
+    hadAt: number,
     signal: AbortSignal,
   ): Promise<Map<string, Found>> {
     const { visibleMs } = this.org.timings;
     const events = wanted.map(({ entry }) => entry);
     await this.untilVisible(wanted.at(-1)!, signal);
     let readAt = this.org.now();
-    const records = await this.fetch(events, signal);
+    const records = await this.fetch(events, hadAt, signal);
     const newest = new Map(batch.map(({ entry }) => [idOf(entry), entry]));
     // A record that the batch goes on to delete or undelete is settled by that event.
     let doubtful = events.filter((event) => isDelete(event) === isDelete(newest.get(idOf(event))!));
@@ -128,26 +145,31 @@ export class Replica {
       if (doubtful.length === 0) break;
       await sleep(wait * visibleMs, undefined, { signal });
       readAt = this.org.now();
-      for (const [id, row] of await this.fetch(doubtful, signal)) records.set(id, row);
+      for (const [id, row] of await this.fetch(doubtful, hadAt, signal)) records.set(id, row);
     }
     return records;
   }
 
-  private async fetch(events: readonly EventEntry[], signal: AbortSignal): Promise<Map<string, Found>> {
+  private async fetch(events: readonly EventEntry[], hadAt: number, signal: AbortSignal): Promise<Map<string, Found>> {
     const payloads = new Map<string, Found>();
     for (const entity of new Set(events.map(({ salesforce }) => salesforce.entity))) {
       const own = events.filter(({ salesforce }) => salesforce.entity === entity);
       const object = entity ?? (await this.tables.subjects(this.recently(), signal))[0]!.object;
-      // What an event leaves out may be in a field that was added a moment before it.
-      const validAt = own.reduce((time, event) => (event.incomplete ? Math.max(time, timeOf(event)) : time), 0);
+      const validAt = own.reduce((time, event) => Math.max(time, this.validAtFor(event, object, hadAt)), -Infinity);
       const ids = [...new Set(own.map(idOf))];
       const read = async (reader: RecordReader, columns: Columns): Promise<void> => {
         for (const [id, found] of await reader.lookUp(ids, { hasChangeEvents: entity !== undefined })) {
           payloads.set(id, typeof found === 'string' ? found : columns.payloadOf(columns.valuesOf(found)));
         }
       };
-      await this.tables.read(object, Math.max(validAt, this.recently()), read, signal);
-      if (ids.some((id) => payloads.get(id) === 'hidden')) this.warnOfHidden(object);
+      await this.tables.read(object, validAt, read, signal);
+      if (ids.some((id) => payloads.get(id) === 'hidden')) this.warnOnce(hiddenRecordsWarning(object));
+      for (const field of own.flatMap(diffsOf)) {
+        if (this.tables.has(object, field)) continue;
+        this.warnOnce(
+          `${object}.${field} has changed, but its value is missing: the field is deleted or hidden from the user.`,
+        );
+      }
     }
     return payloads;
   }
@@ -160,14 +182,26 @@ export class Replica {
     if (waitMs > 0) await sleep(waitMs, undefined, { signal });
   }
 
-  private warnOfHidden(object: string): void {
-    if (!this.warnedOf.has(object)) this.warn(hiddenRecordsWarning(object));
-    this.warnedOf.add(object);
+  /**
+   * The time for which a definition must hold, to have all that the event leaves out: its field may be a moment older
+   * than the event. The event was at hand at `hadAt`.
+   */
+  private validAtFor(event: EventEntry, object: string, hadAt: number): number {
+    const { incomplete, salesforce } = event;
+    const needsEveryField = incomplete === 'gap' || salesforce.changeType === 'undelete';
+    if (!needsEveryField && diffsOf(event).every((field) => this.tables.has(object, field))) return this.recently();
+    const certainAge = this.org.now() - (timeOf(event) || Infinity) - this.org.timings.timeMarginMs;
+    return Math.min(hadAt, Math.max(performance.now() - certainAge, this.recently()));
   }
 
   private recently(): number {
-    return this.org.now() - this.org.timings.definitionMs;
+    return performance.now() - this.org.timings.definitionMs;
   }
+}
+
+/** The fields that have changed, and whose values the event does not have. */
+function diffsOf({ incomplete, salesforce, payload }: EventEntry): string[] {
+  return incomplete === 'diff' ? salesforce.changedFields!.filter((field) => !(field in (payload as Row))) : [];
 }
 
 function rowOf(found: Found | undefined): Row | undefined {

@@ -20,6 +20,10 @@ export async function subjectsOf(org: Org, channel: Channel, signal: AbortSignal
   return object === undefined ? memberSubjects(org, channel, signal) : [{ object, conditions: [] }];
 }
 
+export function subjectNamed(subjects: readonly Subject[], name: string): Subject | undefined {
+  return subjects.find(({ object }) => object.toLowerCase() === name.toLowerCase());
+}
+
 async function topicSubject(org: Org, channel: Channel, signal: AbortSignal): Promise<Subject> {
   const topic = await findPushTopic(org, leafOf(channel), ['Query'], signal);
   const query = typeof topic?.Query === 'string' ? parseTopicQuery(topic.Query) : undefined;

@@ -10,9 +10,13 @@ export function isFileObject(object: string): boolean {
   return /^Content(Version|Document|DocumentLink)$/i.test(object);
 }
 
+export function rightToSeeAll(object: string): string {
+  return isFileObject(object) ? '"Query All Files"' : `"View All" on ${object}`;
+}
+
 /** What to tell the user about records that are `hidden`. */
 export function hiddenRecordsWarning(object: string): string {
-  const right = isFileObject(object) ? '"Query All Files"' : `"View All" on ${object}`;
+  const right = rightToSeeAll(object);
   return `The Salesforce user cannot query every ${object} record, so some may be missing or incomplete. Give it ${right}.`;
 }
 

@@ -4,7 +4,7 @@ import type { Source } from '../../core/source/source.js';
 import { hasRecords, type Channel } from '../channel.js';
 import type { Org } from '../org.js';
 import { lostPlace } from './cursor.js';
-import { withLoad, type SalesforceCheckpoint } from './position.js';
+import { includes, withLoad, type SalesforceCheckpoint } from './position.js';
 import type { SalesforceReader } from './reader.js';
 import { parseResync, parseRewind } from './requests.js';
 import { verifyToken } from './verify-token.js';
@@ -35,21 +35,32 @@ export function actionsOf(reader: SalesforceReader, org: Org): Record<'rewind' |
           );
         });
       }
-      await source.rewind(checkpoint);
+      await source.rewind(stillReplica(checkpoint, source.requireSession().window.received));
     },
 
     async resync(source, request) {
       requireRecords(reader.channel, 'A resync');
-      const load = parseResync(request, org.now(), org.timings.stampMarginMs);
-      if (load.ids?.length === 0) return;
-      if (load.ids) await reader.replica.checkIds(load.ids, timeout());
+      const asked = parseResync(request, org.now(), org.timings.stampMarginMs);
+      if (asked.ids?.length === 0) return;
+      const load = await reader.replica.checked(asked, timeout());
       await source.amend((received = reader.startAt()) => {
-        const waiting = received.loads ?? [];
-        // A schedule that is quicker than the flow must not pile requests up.
-        if (waiting.some((other) => JSON.stringify(other) === JSON.stringify(load))) return received;
-        if (waiting.length < mostWaitingLoads) return withLoad(received, load);
+        const { loads = [] } = received;
+        // A schedule that is quicker than the flow must not pile requests up. Reading starts anew, so even the first will do.
+        if (loads.some((other) => includes(other, load))) return received;
+        if (loads.filter(({ reason }) => reason === 'resync').length < mostWaitingLoads)
+          return withLoad(received, load);
         throw new SettingError(`${mostWaitingLoads} resyncs are waiting already. Send this one when they are done.`);
       });
     },
   };
+}
+
+/** A rewind drops the loads that wait, but a source that has had its snapshot goes on with its backfills. */
+function stillReplica(
+  checkpoint: SalesforceCheckpoint,
+  { loads = [], loaded }: SalesforceCheckpoint = {},
+): SalesforceCheckpoint {
+  if (checkpoint.loaded || loads.some(({ reason }) => reason === 'snapshot')) return checkpoint;
+  const backfills = loads.filter(({ reason }) => reason === 'backfill');
+  return { ...checkpoint, loaded, loads: backfills.length > 0 ? backfills : undefined };
 }

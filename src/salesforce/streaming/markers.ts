@@ -5,20 +5,18 @@ import { hasRecords, type Channel } from '../channel.js';
 import type { Org } from '../org.js';
 import { beforeSecondOf } from './dates.js';
 import type { Marker } from './entries.js';
-import { withLoad, type Load, type SalesforceCheckpoint } from './position.js';
+import { withLoad, type Load, type SalesforceCheckpoint, type StreamPosition } from './position.js';
 
 export type OnExpired = 'recover' | 'latest' | 'stop';
 
 const recycleBinMs = 15 * 86_400_000;
 
 export class Markers {
-  /** When the last load for an undecodable event began. It repairs every such event that came before. */
-  private repairedAt = -Infinity;
-
   constructor(
     private readonly org: Org,
     private readonly channel: () => Channel,
     private readonly onExpired: OnExpired,
+    private readonly here: () => StreamPosition,
   ) {}
 
   /** Gives the checkpoint to go on from, given the one after the marker. Throws if the source must stop before it. */
@@ -36,14 +34,16 @@ export class Markers {
       `Passed over event ${replayId} of ${this.channel().name}, which cannot be decoded (${reason}). ` +
       'Its bytes are in the journal and in this notice.';
     notify({ type: 'undecodable', message, warning: true, details: { replayId, schemaId, reason, raw } });
-    if (marker.time < this.repairedAt) return after;
-    this.repairedAt = this.org.now();
     return withLoad(after, loadOf('undecodable'));
   }
 
-  /** The reading has been cut short, so a load may not have happened. */
-  reset(): void {
-    this.repairedAt = -Infinity;
+  /** The source was disabled while the journal dropped its events before `first`. Salesforce may still have them. */
+  afterPruning(at: SalesforceCheckpoint, first: number, notify: (notice: Notice) => void): SalesforceCheckpoint {
+    const { transport, time, replayId } = (at.position ?? this.here()) as StreamPosition;
+    const from: StreamPosition = { transport, time, replayId, ...(replayId && { start: { afterShown: replayId } }) };
+    const cause = 'The journal no longer has the saved place: it has dropped those events for their age or its size.';
+    const marker: Marker = { marker: 'gap', cause, time: this.org.now(), since: time, replayId };
+    return this.apply(marker, { ...at, seq: first, from, catchingUp: undefined }, notify);
   }
 
   private applyGap(
@@ -59,7 +59,7 @@ export class Markers {
     const since = new Date(sinceTime).toISOString();
     const load = policy === 'recover' ? repair : undefined;
     const outcomes: Record<OnExpired, string> = {
-      recover: `Taking every event that is still retained${load ? ', after the records changed since then' : ''}.`,
+      recover: `Taking every event that is still retained${load ? ', and the records changed since then' : ''}.`,
       latest: 'Going on with new events only.',
       stop: 'Stopped: rewind the node, or change what it does on an expired position.',
     };

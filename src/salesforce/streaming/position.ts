@@ -13,9 +13,9 @@ export interface Group {
   time: number;
 }
 
-/** Records to read from the org before the channel goes on. */
+/** Records to read from the org. */
 export interface Load {
-  reason: 'snapshot' | 'resync' | 'overflow' | 'expired' | 'undecodable';
+  reason: 'snapshot' | 'resync' | 'overflow' | 'expired' | 'undecodable' | 'backfill';
   /** When it began. It is part of its rows' event ids. */
   at?: number;
   /** Only records changed at or after this time. */
@@ -29,6 +29,16 @@ export interface Load {
   /** Records read, and records expected, of the current object. */
   read?: number;
   total?: number;
+  /** The org has refused it once, so nothing waits for it. */
+  deferred?: true;
+}
+
+/** What a source has loaded of one object, or has a load for. */
+export interface Loaded {
+  /** A hash of each field's name, one after the other. */
+  fields: string;
+  /** The user could not see all its records. */
+  partial?: true;
 }
 
 /** With none of `start`, `after` and `last`, only the time is known, and the place must be searched for. */
@@ -63,6 +73,8 @@ export interface SalesforceCheckpoint extends Checkpoint {
   from?: (Omit<StreamPosition, 'start'> & { start?: Start; loads?: Load[] }) | undefined;
   pass?: Pass | undefined;
   loads?: Load[] | undefined;
+  /** By the object's name in lower case. Only a source that began with a snapshot has this. */
+  loaded?: Record<string, Loaded> | undefined;
   /** The head of the shared stream when a person chose this start. A gap before that does not stop the source. */
   chosenAt?: number | undefined;
   /** `stream` is filled for this source alone, until it reaches the shared one. */
@@ -72,8 +84,42 @@ export interface SalesforceCheckpoint extends Checkpoint {
 /** The `passUpTo` of a search that found the channel empty. */
 export const belowEveryId = '0';
 
+export function shown({ transport, time, replayId }: Position): Position {
+  return { transport, time, replayId };
+}
+
+/** Another place in the journal or the channel, with all that does not depend on the place. */
+export function movedTo(
+  { position, loads, loaded }: SalesforceCheckpoint,
+  place: SalesforceCheckpoint,
+): SalesforceCheckpoint {
+  return { position, loads, loaded, ...place };
+}
+
+/** A snapshot comes before every event. Any other load takes turns with them. */
+export function holdsEventsBack({ loads }: SalesforceCheckpoint): boolean {
+  return loads?.some(({ reason, deferred }) => reason === 'snapshot' && !deferred) ?? false;
+}
+
+/** Whether `load` has yet to read all that `other` asks for. */
+export function includes(load: Load, other: Load): boolean {
+  const { objects } = load;
+  return (
+    load.afterId === undefined &&
+    load.reason === other.reason &&
+    load.ids?.join() === other.ids?.join() &&
+    (load.since ?? -Infinity) <= (other.since ?? -Infinity) &&
+    (!objects || (other.objects?.every((object) => objects.includes(object)) ?? false))
+  );
+}
+
+/** Gives the same checkpoint if a load that is waiting will do. The first one may be reading already. */
 export function withLoad(checkpoint: SalesforceCheckpoint, load: Load | undefined): SalesforceCheckpoint {
-  return load ? { ...checkpoint, loads: [...(checkpoint.loads ?? []), load] } : checkpoint;
+  const { loads = [] } = checkpoint;
+  const waiting = loads[0]?.at === undefined ? loads : loads.slice(1);
+  return !load || waiting.some((other) => includes(other, load))
+    ? checkpoint
+    : { ...checkpoint, loads: [...loads, load] };
 }
 
 /** Undefined unless both are numbers. */

@@ -1,13 +1,19 @@
 /** Reads the arguments of the `rewind` and `resync` actions, and the replay id setting. Throws SettingErrors. */
 import { isDate } from 'node:util/types';
 import { SettingError } from '../../core/faults.js';
+import { namesIn } from '../records/names.js';
+import { longId } from '../records/record-id.js';
 import { parseReplayId } from '../replay-id.js';
 import type { Load, Start } from './position.js';
 
 const mostIds = 10_000;
 const earliestTime = Date.UTC(2000, 0, 1);
 const isoTime = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d:?\d\d)?)?$/i;
-const caseDigits = 'ABCDEFGHIJKLMNOPQRSTUVWXYZ012345';
+/** The options, and what the nodes of Node-RED and of this package leave on a message. */
+const resyncProperty = new RegExp(
+  '^(?:_.*|action|entity|ids|since|payload|topic|parts|complete|reset|error|status|req|res|headers|cookies|statusCode|' +
+    'url|method|responseUrl|responseCookies|redirectList|retry|qos|retain|filename|rc|salesforce|boomi)$',
+);
 
 function shown(value: unknown): string {
   return typeof value === 'string' || typeof value === 'number' ? `"${String(value).slice(0, 60)}"` : typeof value;
@@ -58,9 +64,18 @@ export function parseRewind({ to }: Record<string, unknown>, now: number): Start
   );
 }
 
-export function parseResync({ ids, since }: Record<string, unknown>, now: number, marginMs: number): Load {
+/** A misspelt option would load every record, or the wrong ones. */
+export function parseResync(request: Record<string, unknown>, now: number, marginMs: number): Load {
+  const unknown = Object.keys(request).find((name) => request[name] !== undefined && !resyncProperty.test(name));
+  if (unknown !== undefined) {
+    throw new SettingError(
+      `A resync takes msg.entity, msg.ids and msg.since, and does not know msg.${unknown.slice(0, 60)}. Correct or delete it.`,
+    );
+  }
+  const { entity, ids, since } = request;
+  const load: Load = { reason: 'resync', objects: parseEntity(entity) };
   if (ids === undefined || ids === null) {
-    return { reason: 'resync', since: isAbsent(since) ? undefined : parseTime(since, 'msg.since', now) - marginMs };
+    return { ...load, since: isAbsent(since) ? undefined : parseTime(since, 'msg.since', now) - marginMs };
   }
   if (!isAbsent(since)) throw new SettingError('A resync takes msg.ids or msg.since, not both.');
   const given: unknown[] = typeof ids === 'string' ? ids.split(/[\s,;]+/) : Array.isArray(ids) ? ids : [ids];
@@ -69,21 +84,19 @@ export function parseResync({ ids, since }: Record<string, unknown>, now: number
       `msg.ids has ${given.length} ids; a resync takes ${mostIds}. Resync by time, or everything.`,
     );
   }
-  return { reason: 'resync', ids: [...new Set(given.filter((id) => !isAbsent(id)).map(longId))] };
+  return { ...load, ids: [...new Set(given.filter((id) => !isAbsent(id)).map(parseId))] };
 }
 
-/** Events name records by 18 characters. The last three spell the letter case of the first fifteen. */
-function longId(value: unknown): string {
-  const id = typeof value === 'string' ? value.trim() : '';
-  if (!/^[a-z\d]{15}(?:[a-z0-5]{3})?$/i.test(id)) throw new SettingError(`${shown(value)} in msg.ids is no record id.`);
-  const blocks = [0, 5, 10].map((start) => [...id.slice(start, start + 5)]);
-  if (id.length === 15) {
-    const bits = (block: string[]): number => block.reduce((sum, c, at) => sum + (/[A-Z]/.test(c) ? 1 << at : 0), 0);
-    return id + blocks.map((block) => caseDigits[bits(block)]).join('');
-  }
-  const suffix = id.slice(15).toUpperCase();
-  const cased = blocks.flatMap((block, index) =>
-    block.map((c, at) => ((caseDigits.indexOf(suffix[index]!) >> at) & 1 ? c.toUpperCase() : c.toLowerCase())),
-  );
-  return cased.join('') + suffix;
+function parseEntity(entity: unknown): string[] | undefined {
+  if (isAbsent(entity)) return undefined;
+  const given: unknown[] = [entity].flat();
+  const names = given.every((name) => typeof name === 'string') ? namesIn(given.join()) : [];
+  if (names.length > 0) return names;
+  throw new SettingError(`msg.entity is ${shown(entity)}, but must be an object's API name, or a list of them.`);
+}
+
+function parseId(value: unknown): string {
+  const id = typeof value === 'string' ? longId(value.trim()) : undefined;
+  if (id === undefined) throw new SettingError(`${shown(value)} in msg.ids is no record id.`);
+  return id;
 }

@@ -83,7 +83,7 @@ export class Catalogue {
 
   private replace(definition: Definition): void {
     const table = this.find(definition.name) ?? new Table(definition, this.world);
-    table.definition = definition;
+    table.redefine(definition);
     this.tables.set(definition.name.toLowerCase(), table);
     this.byPrefix.set(definition.keyPrefix, table);
     this.version++;

@@ -35,6 +35,19 @@ export class Table {
     this.checksum = withChecksum(`${definition.keyPrefix}xx0000000000`).slice(15);
   }
 
+  /** A new checkbox has its default in every record at once, with no event and no new stamp. */
+  redefine(definition: Definition): void {
+    const added = definition.columns.filter(
+      ({ name, type }) => type === 'boolean' && !this.definition.findColumn(name),
+    );
+    this.definition = definition;
+    for (const { name, defaultValue = false } of added) {
+      for (const newest of this.rows.values()) {
+        for (let row: Row | undefined = newest; row; row = row.earlier) row.values[name] = defaultValue;
+      }
+    }
+  }
+
   idAt(index: number): string {
     return `${this.definition.keyPrefix}xx${String(index + 1).padStart(10, '0')}${this.checksum}`;
   }
