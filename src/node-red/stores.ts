@@ -2,7 +2,7 @@
 import type { NodeAPI } from 'node-red';
 import { namesIn } from '../store/durable-file.js';
 import type { Engine } from '../store/engine.js';
-import { importPositionFiles } from '../store/migrations/format-1-files.js';
+import { importPositionFiles, importUndecodable } from '../store/migrations/format-1-files.js';
 import { importPositionRows } from '../store/migrations/format-1-table.js';
 import { moveFromLocalStore } from '../store/migrations/move.js';
 import { SqliteEngine } from '../store/sqlite/engine.js';
@@ -32,8 +32,7 @@ export function acquireStore(RED: NodeAPI, storeId: unknown, disk: 'required' | 
   if (selected) return selected.acquire();
   const path = statePath(RED, journalFile) ?? (disk === 'optional' ? inMemory : refuseWithoutDisk(RED, 'events'));
   if (local?.path !== path) {
-    const positions = statePath(RED, 'positions');
-    const store = storeOn(RED, new SqliteEngine(path, closing), positions ? [importPositionFiles(positions)] : []);
+    const store = storeOn(RED, new SqliteEngine(path, closing), ofFiles(RED, importPositionFiles, importUndecodable));
     local = { path, store, users: 0 };
   }
   const shared = local;
@@ -60,7 +59,7 @@ export function postgresStore(RED: NodeAPI, engine: Engine): Store {
     const acquired = acquireStore(RED, '', 'required');
     return work(acquired.store).finally(() => acquired.release());
   };
-  return storeOn(RED, engine, [importPositionRows, moveFromLocalStore(withLocal)]);
+  return storeOn(RED, engine, [importPositionRows, ...ofFiles(RED, importUndecodable), moveFromLocalStore(withLocal)]);
 }
 
 /** From the org or environment that the node has selected. */
@@ -68,6 +67,12 @@ export function keepMsOf(RED: NodeAPI, config: Record<string, unknown>): number 
   const [type, id] = config.org ? ['salesforce-org', config.org] : ['boomi-environment', config.environment];
   const values = withEnvironment(RED, String(id), deployedConfig(RED, type, String(id)) ?? {});
   return Math.round((guarded(() => keepDays(values)) ?? keepDays({})) * 86_400_000);
+}
+
+/** Migrations from the folder of format 1, where this Node-RED can have one. */
+function ofFiles(RED: NodeAPI, ...imports: ((folder: string) => Migration)[]): Migration[] {
+  const folder = statePath(RED, 'positions');
+  return folder === undefined ? [] : imports.map((importFrom) => importFrom(folder));
 }
 
 function storeOn(RED: NodeAPI, engine: Engine, migrations: Migration[]): Store {

@@ -24,7 +24,12 @@ export interface EventEntry extends Message {
 
 /** Something other than an event. Each source deals with it in its own way. Events after `since` may be missing. */
 export type Marker = { time: number; since: number; replayId: string | undefined } & (
-  | { marker: 'gap'; cause: string }
+  | {
+      marker: 'gap';
+      cause: string;
+      /** Where the place was lost for its age alone: no event after this time is missing. */
+      wholeAfter?: number | undefined;
+    }
   | { marker: 'overflow'; entity: string; wildcard: boolean }
   | { marker: 'undecodable'; schemaId: string | undefined; reason: string; raw: string }
 );

@@ -65,6 +65,7 @@ export async function locate(
 }
 
 export function isPassed(entry: Entry, { until, upTo, count = Infinity }: Pass): boolean {
+  if (isMarker(entry) && entry.marker === 'gap' && until >= (entry.wholeAfter ?? Infinity)) return true;
   if (upTo === undefined) return timeOf(entry) <= until;
   if (isMarker(entry) && entry.marker === 'gap') return false;
   const order = compareIds(replayIdOf(entry), upTo) ?? 1;

@@ -8,7 +8,7 @@ import { deployPushTopic } from '../push-topic.js';
 import { AllocationWatch } from './allocation-watch.js';
 import { lostPlace } from './cursor.js';
 import { datedBySalesforce } from './dates.js';
-import type { Entry } from './entries.js';
+import type { Entry, Marker } from './entries.js';
 import { belowEveryId, type StreamPosition } from './position.js';
 import { JournalReceiver } from './receiver.js';
 import { routeFrom, withoutRefusedToken, type Route } from './route.js';
@@ -191,7 +191,10 @@ export class SalesforceFeed implements Feed<StreamPosition, Entry> {
     const time = this.org.now();
     connection.position = { transport, time, start: 'earliest' };
     connection.expired = true;
-    connection.sink.append([{ marker: 'gap', time, since, replayId, cause }], cause.length, connection.position);
+    const retainedFrom = time - retentionMsOf(this.channel);
+    const wholeAfter = since < retainedFrom ? retainedFrom + 2 * this.org.timings.timeMarginMs : undefined;
+    const marker: Marker = { marker: 'gap', time, since, replayId, cause, wholeAfter };
+    connection.sink.append([marker], cause.length, connection.position);
   }
 
   private async respell(signal: AbortSignal): Promise<boolean> {

@@ -3,12 +3,13 @@ import { createHash } from 'node:crypto';
 import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ConnectionFault, messageOf } from '../../core/faults.js';
+import type { Message } from '../../core/message.js';
 import type { Position } from '../../core/position.js';
 import { putAttempts, type StoredAttempt } from '../consumer.js';
 import { consumerId, createConsumer, type ConsumerName } from '../consumers.js';
 import { namesIn, readIfPresent } from '../durable-file.js';
 import { sql, toColumn, type Statement } from '../engine.js';
-import type { Migration, Store } from '../store.js';
+import type { Migration } from '../store.js';
 
 /** @param folder `positions` under the package's folder in the user directory. */
 export function importPositionFiles(folder: string): Migration {
@@ -26,7 +27,6 @@ export function importPositionFiles(folder: string): Migration {
       if (position) await store.engine.transact(importPosition({ ...name, nodeId }, position));
       await rm(path, { force: true });
     }
-    await importUndecodable(store, name, join(folder, 'undecodable', encodeURIComponent(name.nodeId)));
     return undefined;
   };
 }
@@ -47,24 +47,36 @@ export function isPosition(value: unknown): value is Position {
 }
 
 /** They become skipped events of their node. Their ids are below any other, so importing twice changes nothing. */
-async function importUndecodable(store: Store, name: ConsumerName, folder: string): Promise<void> {
-  const attempts: StoredAttempt[] = [];
-  for (const file of await namesIn(folder)) {
-    const [, time, digest] = /^(\d+)-([\da-f]+)\.json$/.exec(file) ?? [];
-    if (!time || !digest) continue;
-    const { channel, ...payload } = JSON.parse(await readFile(join(folder, file), 'utf8')) as Record<string, unknown>;
-    attempts.push({
-      id: -parseInt(digest, 16),
-      outcome: 'skipped',
-      error: `The event cannot be decoded (${String(payload.reason)}).`,
-      tries: 0,
-      received: Number(time),
-      data: JSON.stringify({ message: { topic: channel, payload: { ...payload, version: undefined } } }),
-    });
-  }
-  if (attempts.length === 0) return;
-  await store.engine.transact([createConsumer(name), ...putAttempts(consumerId(name), attempts)]);
-  await rm(folder, { recursive: true, force: true });
+export function importUndecodable(positionsFolder: string): Migration {
+  return async (store, name, { keepMs }) => {
+    if (name.nodeId === '') return undefined;
+    const folder = join(positionsFolder, 'undecodable', encodeURIComponent(name.nodeId));
+    const attempts: StoredAttempt[] = [];
+    // They are only a record, so no trouble with their files may stop the source. The files then stay.
+    try {
+      for (const file of await namesIn(folder)) {
+        const [, time, digest] = /^(\d+)-([\da-f]+)\.json$/.exec(file) ?? [];
+        if (!time || !digest) continue;
+        const { channel, ...payload } = JSON.parse(await readFile(join(folder, file), 'utf8')) as Message;
+        attempts.push({
+          id: -parseInt(digest, 16),
+          outcome: 'skipped',
+          error: `The event cannot be decoded (${String(payload.reason)}).`,
+          tries: 0,
+          received: Number(time),
+          data: JSON.stringify({ message: { topic: channel, payload: { ...payload, version: undefined } } }),
+        });
+      }
+    } catch {
+      return undefined;
+    }
+    if (attempts.length === 0) return undefined;
+    const id = consumerId(name);
+    const keep = sql`UPDATE salesforce_boomi_consumers SET keep_ms = ${keepMs} WHERE id = ${id}`;
+    await store.engine.transact([createConsumer(name), keep, ...putAttempts(id, attempts)]);
+    await rm(folder, { recursive: true, force: true }).catch(() => undefined);
+    return undefined;
+  };
 }
 
 function filePrefix({ owner, channel }: ConsumerName): string {
