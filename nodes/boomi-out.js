@@ -1,1 +1,1 @@
-module.exports = require('../dist/node-red/on-first-use.js').onFirstUse('boomi-out');
+module.exports = require('../dist/node-red/on-first-use.js').onFirstUse('boomi-out', 'output');

@@ -1,1 +1,1 @@
-module.exports = require('../dist/node-red/on-first-use.js').onFirstUse('salesforce-table');
+module.exports = require('../dist/node-red/on-first-use.js').onFirstUse('salesforce-table', 'output');

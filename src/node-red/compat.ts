@@ -301,8 +301,13 @@ export function reserveBody(request: IncomingMessage): void {
   Object.assign(request, { _body: true });
 }
 
-/** The response to an HTTP In request that has not been answered, and whose caller is still there. */
+/** The response to the HTTP In request that a message came with. */
+export function responseOf(msg: FlowMessage): ServerResponse | undefined {
+  return (msg.res as { _res?: ServerResponse } | null | undefined)?._res;
+}
+
+/** The same if it has not been answered, and its caller is still there. */
 export function waitingResponse(msg: FlowMessage): ServerResponse | undefined {
-  const response = (msg.res as { _res?: ServerResponse } | undefined)?._res;
+  const response = responseOf(msg);
   return response && !response.headersSent && !response.destroyed ? response : undefined;
 }

@@ -18,12 +18,12 @@ export function readDestination(
   node: Node,
   publisher: Pick<Publisher, 'destination'>,
   { label, value, type }: DestinationSetting,
-): { subject: string; destinationOf: (msg: Message) => string } {
+): { subject: string; isFixed: boolean; destinationOf: (msg: Message) => string } {
   const kind = destinationType(type, label);
   const given = requiredText(value, label);
   if (kind !== 'msg') {
     const subject = publisher.destination(kind === 'str' ? given : fromEnvironment(RED, node, given, label));
-    return { subject, destinationOf: () => subject };
+    return { subject, isFixed: true, destinationOf: () => subject };
   }
 
   const property = given.replace(/^msg\./, '');
@@ -44,7 +44,7 @@ export function readDestination(
     }
     throw new ContentFault(`msg.${property} must name the ${label.toLowerCase()}. ${problem}`, 'BAD_DESTINATION');
   };
-  return { subject: `msg.${property}`, destinationOf };
+  return { subject: `msg.${property}`, isFixed: false, destinationOf };
 }
 
 /** `given` is a variable's name, or text such as `orders-${STAGE}`, in which Node-RED would drop an unset variable. */

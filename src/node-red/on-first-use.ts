@@ -10,20 +10,29 @@ type Start = (RED: NodeAPI, node: Node, config: Config) => void;
 /** Loads a module named from this folder. Not `import()`, since a node must take messages once it is constructed. */
 export const load = createRequire(__filename);
 
+const refusals = (): typeof import('./refuse-to-start.js') => load('./refuse-to-start.js') as never;
+
 export function startOrRefuse(node: Node, start: () => void): void {
   try {
     start();
   } catch (error) {
-    (load('./refuse-to-start.js') as typeof import('./refuse-to-start.js')).refuseToStart(node, error);
+    refusals().refuseToStart(node, error);
   }
 }
 
-/** Registers a type whose file in `nodes/` exports `start`. */
-export function onFirstUse(type: string): (RED: NodeAPI) => void {
+/** Registers a type whose file in `nodes/` exports `start`. An `output` that cannot start keeps its messages. */
+export function onFirstUse(type: string, role?: 'output'): (RED: NodeAPI) => void {
   return (RED) => {
     RED.nodes.registerType(type, function (this: Node, config: Config) {
       RED.nodes.createNode(this, config);
-      startOrRefuse(this, () => (load(`./nodes/${type}.js`) as { start: Start }).start(RED, this, config));
+      startOrRefuse(this, () => {
+        try {
+          (load(`./nodes/${type}.js`) as { start: Start }).start(RED, this, config);
+        } catch (error) {
+          if (role !== 'output') throw error;
+          refusals().keepUntilMended(RED, this, config, error);
+        }
+      });
     });
   };
 }

@@ -7,7 +7,8 @@ import { Outbox } from '../core/output/outbox.js';
 import { Output } from '../core/output/output.js';
 import type { Item, Publisher, Receipt } from '../core/output/publisher.js';
 import { isRefusal, rejectionOf } from '../core/output/rejection.js';
-import { runtimeOf, waitingResponse } from './compat.js';
+import { hasCaller, tellCaller } from './callers.js';
+import { runtimeOf } from './compat.js';
 import { readDestination, type DestinationSetting } from './destination.js';
 import { Monitor } from './monitor.js';
 import { outputProperties } from './properties/common.js';
@@ -34,14 +35,11 @@ export interface OutputNodeOptions<I extends Item> {
 
 type Send = (messages: NodeMessage | (NodeMessage | null)[]) => void;
 
-/** A caller whom no Catch node's branch has answered by then is answered here. */
-const catchAnswersWithinMs = 5000;
-
 /** Makes `node` an output. Throws a SettingError, before it has attached anything, if a setting cannot be used. */
 export function runOutput<I extends Item>(RED: NodeAPI, node: Node, options: OutputNodeOptions<I>): Monitor {
   const { publisher, config, rejectedOutput = true, health = (given) => given } = options;
   const { onError, retryMs } = readAll(outputProperties, config);
-  const { subject, destinationOf } = readDestination(RED, node, publisher, options.destination);
+  const { subject, isFixed, destinationOf } = readDestination(RED, node, publisher, options.destination);
   const timings = timingsOf(RED);
   const { store, release } = acquireStore(RED, config.store, 'optional');
 
@@ -66,10 +64,11 @@ export function runOutput<I extends Item>(RED: NodeAPI, node: Node, options: Out
     nodeId: node.id,
     store: store.engine.durable ? store : undefined,
     keepMs: keepMsOf(RED, config),
-    destinationOf: (msg) => guarded(() => destinationOf(msg)),
+    destinationOf: isFixed ? undefined : (msg) => guarded(() => destinationOf(msg)),
     copyOf: (msg) => withoutToken(guarded(() => copyMessage(msg, runtimeOf(RED).util.cloneMessage)) ?? { ...msg }),
     resubmit: (msg) => node.receive(msg),
     onChange: () => monitor.changed(),
+    warn: (message) => node.warn(message),
   });
   const monitor = new Monitor(
     {
@@ -116,22 +115,16 @@ export function runOutput<I extends Item>(RED: NodeAPI, node: Node, options: Out
   }
 
   /** Whether a Catch node has handled the error, or an HTTP caller is told of it. */
-  function isTakenOver(msg: Message, error: Error, reportError: () => void): boolean {
+  function isTakenOver(msg: Message, error: Error, reportError: () => void, result?: Result): boolean {
     const { heard, handled } = offerToCatch(RED, node, () => finishSafely(node, reportError, error));
-    if (!waitingResponse(msg)) return handled;
-    const refuse = (): void =>
-      void waitingResponse(msg)
-        ?.writeHead(error instanceof ContentFault ? 422 : 503)
-        .end('Not published.');
-    if (heard) setTimeout(refuse, catchAnswersWithinMs).unref();
-    else refuse();
-    return true;
+    const keep = (): void => node.receive(result ? restOf(msg, result) : msg);
+    return tellCaller(msg, error, { byFlow: heard, onUntold: handled ? undefined : keep }) || handled;
   }
 
   trackAsOutput(node);
   node.on('input', (input, send, done) => {
     const msg = input as Message;
-    if (options.intercept?.(msg, send, done)) return;
+    if (options.intercept?.(msg, send, done)) return outbox.forget(msg);
     const tracked = trackedEvent(node, msg);
     const finish = (error: Error | undefined, result?: Result): void => {
       if (error && result?.outcomes.some(receiptIn)) keepOnly(node, msg, restOf(msg, result));
@@ -148,15 +141,19 @@ export function runOutput<I extends Item>(RED: NodeAPI, node: Node, options: Out
       report: (result) => reportSafely(msg, (last = result), send),
       finish: (error) =>
         error && tracked?.standing() !== 'tracked'
-          ? isTakenOver(msg, error, () => done(error))
+          ? isTakenOver(msg, error, () => done(error), last)
           : (finish(error, last), true),
       warn: (error) => isTakenOver(msg, error, () => node.error(error, msg)),
       letGo: () => letGo(node, msg),
     });
   });
-  onClose(node, async () => {
+  onClose(node, async (removed) => {
     try {
       await outbox.close();
+      if (removed && outbox.rows && outbox.size > 0) {
+        const count = outbox.size === 1 ? '1 message is' : `${outbox.size} messages are`;
+        node.warn(`${count} not published yet. The journal keeps them until this node is enabled or restored.`);
+      }
     } finally {
       monitor.stop();
       await release();
@@ -174,14 +171,6 @@ function receiptIn(outcome: Result['outcomes'][number]): Receipt | null {
 /** Read each time, since rewiring restarts nothing. A wire to a disabled node leads nowhere. */
 function isRejectedOutputWired(RED: NodeAPI, node: Node): boolean {
   return (node as Node & { wires: string[][] }).wires[1]?.some((id) => RED.nodes.getNode(id)) ?? false;
-}
-
-/** A request and its response keep much memory alive, so they go as soon as nobody waits for them. */
-function hasCaller(msg: Message): boolean {
-  if (msg.res === undefined || waitingResponse(msg)) return msg.res !== undefined;
-  Reflect.deleteProperty(msg, 'req');
-  Reflect.deleteProperty(msg, 'res');
-  return false;
 }
 
 /** A message from the outbox is on its own, whatever event it once belonged to. */

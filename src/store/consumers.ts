@@ -25,6 +25,12 @@ export interface ConsumerRecord {
   leased: number;
 }
 
+/** The same node on another instance. `expires` is null if nobody has its lease. */
+interface OtherConsumer {
+  id: string;
+  expires: number | null;
+}
+
 export function consumerId({ owner, channel, nodeId }: ConsumerName, slot = 0): string {
   return idOf(owner, channel, nodeId, slot);
 }
@@ -119,13 +125,41 @@ export class Consumers {
     }
   }
 
+  /**
+   * Takes over the rows that this node's earlier processes have left. One that was killed still has its lease, so this
+   * waits until each lease is renewed or has run out. `onWaiting` is called once, if that takes time.
+   */
+  async adoptLeftOver(
+    consumer: Consumer,
+    name: ConsumerName,
+    signal: AbortSignal,
+    onWaiting: () => Promise<void>,
+  ): Promise<void> {
+    let doubtful: OtherConsumer[] | undefined;
+    while (this.engine.shared) {
+      while ((await this.adoptAbandoned(consumer, name)) !== undefined);
+      const before = doubtful;
+      doubtful = (await this.othersWithRows(consumer, name)).filter(
+        ({ id, expires }) => before?.some((was) => was.id === id && (expires ?? was.expires) === was.expires) ?? true,
+      );
+      if (doubtful.length === 0) return;
+      if (!before) await onWaiting();
+      await this.leases.beforeNextTry(signal);
+    }
+  }
+
+  private othersWithRows(consumer: Consumer, name: ConsumerName): Promise<OtherConsumer[]> {
+    return this.engine.query(
+      sql`SELECT id, (SELECT expires FROM salesforce_boomi_leases WHERE name = c.id AND expires > NOW_MS) AS expires
+        FROM salesforce_boomi_consumers AS c WHERE owner = ${name.owner} AND channel = ${name.channel}
+        AND node_id = ${name.nodeId} AND id <> ${consumer.id}
+        AND EXISTS (SELECT 1 FROM salesforce_boomi_attempts WHERE consumer = c.id AND ${isUnfinished})`,
+    );
+  }
+
   /** Gives the id before the rows that it has moved. */
   private async adoptAbandoned(consumer: Consumer, name: ConsumerName): Promise<number | undefined> {
-    const [abandoned] = await this.engine.query<{ id: string }>(
-      sql`SELECT id FROM salesforce_boomi_consumers AS c WHERE owner = ${name.owner} AND channel = ${name.channel}
-        AND node_id = ${name.nodeId} AND NOT ${isLeased(sql`c.id`)}
-        AND EXISTS (SELECT 1 FROM salesforce_boomi_attempts WHERE consumer = c.id AND ${isUnfinished}) LIMIT 1`,
-    );
+    const abandoned = (await this.othersWithRows(consumer, name)).find(({ expires }) => expires === null);
     const lease = abandoned && (await this.leases.tryAcquire(abandoned.id));
     if (!lease) return undefined;
     try {

@@ -39,6 +39,8 @@ export class Store {
   readonly streams: Streams;
   readonly consumers: Consumers;
   readonly pruner: Pruner;
+  /** By the id of its first slot, the slot that a `perInstance` consumer had last. */
+  private readonly slots = new Map<string, number>();
 
   constructor(
     readonly engine: Engine,
@@ -85,15 +87,21 @@ export class Store {
     await this.engine.close();
   }
 
-  private async acquire(name: ConsumerName, options: OpenOptions): Promise<Consumer> {
+  /** Like `open`, without migrations or adoption. */
+  async acquire(name: ConsumerName, options: OpenOptions): Promise<Consumer> {
     const { signal, keepMs, mode } = options;
     if (mode === 'exclusive' || !this.engine.shared) {
       const lease = await this.leases.acquire(consumerId(name), signal, () => options.onStandby?.());
       return this.consumers.open(name, consumerId(name), lease, keepMs);
     }
-    for (let slot = 0; ; slot++) {
+    // After an outage of the database, an instance finds its own rows again.
+    const last = this.slots.get(consumerId(name));
+    for (let next = last === undefined ? 0 : -1; ; next++) {
+      const slot = next < 0 ? last! : next;
       const lease = await this.leases.tryAcquire(consumerId(name, slot));
-      if (lease) return this.consumers.open(name, consumerId(name, slot), lease, keepMs);
+      if (!lease) continue;
+      this.slots.set(consumerId(name), slot);
+      return this.consumers.open(name, consumerId(name, slot), lease, keepMs);
     }
   }
 }

@@ -206,11 +206,9 @@ describe('boomi-out', () => {
       const { sim, red, order, deploy } = await start([source(), output({ topic: '${NO_TOPIC}' }), ...catchAll]);
       order(5);
       await red.shows('in', 'red', /has not started: Topic uses .* 5 in flight/);
-      await red.inject('out', { payload: 'untracked' });
-      assert.deepEqual(payloads(await red.received('caught', 1)), ['untracked']);
       await deploy([source(), output(), ...catchAll], 'nodes');
       await red.received('published', 5);
-      assert.deepEqual(ordersIn(sim), numbers(5));
+      assert.deepEqual([ordersIn(sim), red.messages('caught')], [numbers(5), []]);
     });
 
     it('does not publish again when a later node fails the event', async () => {

@@ -53,9 +53,9 @@ describe('under node-red-node-test-helper', () => {
     for (const type of Object.keys(files)) assert.equal(helper.getNode(type)?.type, type);
     for (const [type, reason] of [
       ['salesforce-in', /Channel is empty/i],
-      ['salesforce-out', /No salesforce-org/],
+      ['salesforce-out', /Channel is empty/],
       ['boomi-in', /Path is empty/],
-      ['boomi-out', /No boomi-environment/],
+      ['boomi-out', /Topic is empty/],
     ]) {
       assert.match((await shows(type, 'red')).fullText, reason);
     }

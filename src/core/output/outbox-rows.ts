@@ -1,67 +1,60 @@
 import type { Consumer, StoredAttempt } from '../../store/consumer.js';
+import type { ConsumerName } from '../../store/consumers.js';
 import type { Store } from '../../store/store.js';
 import { Backlog } from '../backlog.js';
 import { asConnectionFault, type ConnectionFault } from '../faults.js';
-import { restoreMessage, storeMessage, type Message } from '../message.js';
-import type { AttemptData } from '../source/attempt.js';
 import { Supervisor, untilAborted } from '../supervisor.js';
-
-/** One message of an outbox. */
-export interface OutboxMessage {
-  /** As it arrived, or the part of it that has not been published. */
-  copy: Message;
-  readonly destination: string;
-  readonly received: number;
-  /** The id of its row, once it has one. */
-  id?: number | undefined;
-  /** The error that has been reported for it. */
-  error?: string | undefined;
-  parkings: number;
-  /** Set while it is parked: when it is tried next. */
-  due?: number | undefined;
-  /** It leaves memory once it is written. */
-  leaves?: boolean;
-}
+import { fromRow, toLeaving, toRow, type LeavingMessage, type OutboxMessage } from './outbox-message.js';
+import { StoredOrder, WaitingLists } from './waiting-lists.js';
 
 export interface OutboxRowsOptions {
   store: Store;
   nodeId: string;
   keepMs: number;
+  hasOneDestination: boolean;
   /** The rows are known, or cannot be known for now; or some have been written, or have fallen due. */
   onChange(): void;
+  /** The store has failed. Repeats are left out. */
+  onFault(fault: ConnectionFault): void;
 }
 
+type Unsaved = OutboxMessage | LeavingMessage;
+
+/** One write holds up the event loop for a few milliseconds. */
 const rowsPerWrite = 1000;
+const bytesPerWrite = 2_000_000;
 
 /** The part of an outbox that is in the store. On PostgreSQL each process has rows of its own. */
 export class OutboxRows {
-  /** By destination, the ids of the messages that are only in the store, in order. */
-  readonly waiting = new Map<string, number[]>();
-  /** By destination, how many more will be once they are written. */
-  readonly leaving = new Map<string, number>();
+  readonly waiting = new WaitingLists();
   parked = new Backlog(() => this.options.onChange());
   /** Until the first try to open the store has ended. */
   isOpening = true;
+  /** Older messages may yet come, from a process whose lease has not run out. */
+  awaitsOlder = false;
   /** How many messages have been skipped. */
   skipped = 0;
   fault: ConnectionFault | undefined;
-  /** Those whose row is missing or out of date, in order of arrival. */
-  readonly unsaved = new Set<OutboxMessage>();
-  private readonly inMemory = new Set<number>();
-  private removed: number[] = [];
+  /** Those whose row is missing or out of date, in order of arrival, each with the number of its last change. */
+  readonly unsaved = new Map<Unsaved, number>();
+  /** The size of those among them that are leaving memory. */
+  leavingBytes = 0;
+  private changes = 0;
+  /** By id, the messages that have a row, and the rows to delete with the time at which each was received. */
+  private readonly inMemory = new Map<number, Unsaved>();
+  private readonly removed = new Map<number, number>();
   private consumer: Consumer | undefined;
-  private lastConsumerId: string | undefined;
-  private lastId = 0;
-  private writing: Promise<void> = Promise.resolve();
+  private turn: Promise<unknown> = Promise.resolve();
   private readonly supervisor: Supervisor;
 
   constructor(private readonly options: OutboxRowsOptions) {
     this.supervisor = new Supervisor({
       timings: options.store.options.timings,
       connect: (signal) => this.open(signal),
-      onFault: () => undefined,
+      onFault: (fault) => options.onFault(fault),
       onChange: () => undefined,
     });
+    options.store.pruner.on('change', this.onChange);
   }
 
   /** Why no more can be stored, if so. */
@@ -69,11 +62,23 @@ export class OutboxRows {
     return this.consumer && this.options.store.pruner.refusal(this.consumer.id);
   }
 
-  put(message: OutboxMessage, leaves = false): void {
-    this.unsaved.add(message);
-    if (!leaves || message.leaves) return;
-    message.leaves = true;
-    if (message.due === undefined) this.countLeaving(message, 1);
+  get hasChanges(): boolean {
+    return this.unsaved.size + this.removed.size > 0;
+  }
+
+  /** Gives a message that stays in memory an up-to-date row. */
+  put(message: OutboxMessage): void {
+    this.unsaved.set(message, ++this.changes);
+  }
+
+  /** Leaves a message to the store, as parked if it is `due`, and else at the end of its destination's list. */
+  leave(message: OutboxMessage): void {
+    const leaving = toLeaving(message);
+    this.unsaved.delete(message);
+    this.unsaved.set(leaving, ++this.changes);
+    this.leavingBytes += leaving.data.length;
+    if (leaving.id !== undefined) this.inMemory.set(leaving.id, leaving);
+    if (leaving.due === undefined) this.waiting.expect(leaving.destination);
   }
 
   /** The message is published or given up. */
@@ -82,49 +87,31 @@ export class OutboxRows {
     if (message.id === undefined) return;
     this.inMemory.delete(message.id);
     this.parked.release(message.id);
-    this.removed.push(message.id);
-  }
-
-  get hasChanges(): boolean {
-    return this.unsaved.size + this.removed.length > 0;
+    this.removed.set(message.id, message.received);
   }
 
   /** Never rejects: `fault` says how it went. */
-  save(): Promise<void> {
-    return (this.writing = this.writing.then(async () => {
-      try {
-        while (this.consumer && this.hasChanges) await this.write(this.consumer);
-      } catch (error) {
-        this.supervisor.interrupt((this.fault = asConnectionFault(error)));
-      }
-    }));
+  async save(): Promise<void> {
+    // Each write is a turn of its own, so that a flood of messages does not keep older ones from being loaded.
+    while (this.hasChanges && (await this.inTurn((consumer) => this.write(consumer))));
   }
 
-  /** Takes some messages from the front of `ids`. */
-  async load(ids: number[]): Promise<OutboxMessage[]> {
-    const { consumer } = this;
-    if (!consumer) return [];
-    try {
-      const { attempts, count } = await consumer.load(ids.slice(0, rowsPerWrite / 2));
-      if (consumer !== this.consumer) return [];
-      const found = new Set(attempts.map(({ id }) => id));
-      for (const id of ids.splice(0, count)) if (!found.has(id)) this.parked.release(id);
-      return attempts.map(({ id, key, received, error, data }) => {
-        const { message: stored, parkings = 0 } = JSON.parse(data) as AttemptData;
-        this.inMemory.add(id);
-        return {
-          id,
-          copy: restoreMessage(stored!),
-          destination: key ?? '',
-          received,
-          error: error ?? undefined,
-          parkings,
-        };
-      });
-    } catch (error) {
-      this.supervisor.interrupt((this.fault = asConnectionFault(error)));
-      return [];
-    }
+  /** Gives `take` up to `most` messages from the front of a destination's list, or else of the parked ones that are due. */
+  async load(destination: string | undefined, most: number, take: (message: OutboxMessage) => void): Promise<void> {
+    await this.inTurn(async (consumer) => {
+      const ids = (destination === undefined ? this.parked.ready : this.waiting.lists.get(destination)) ?? [];
+      const wanted = ids.slice(0, most);
+      const { attempts, count } = wanted.length > 0 ? await consumer.load(wanted) : { attempts: [], count: 0 };
+      // An earlier parked message has fallen due meanwhile.
+      if (wanted.some((id, index) => ids[index] !== id)) return;
+      const messages = new Map(attempts.map((row) => [row.id, fromRow(row)]));
+      for (const id of ids.splice(0, count)) if (!messages.has(id)) this.parked.release(id);
+      if (destination !== undefined && ids.length === 0) this.waiting.lists.delete(destination);
+      for (const [id, message] of messages) {
+        this.inMemory.set(id, message);
+        take(message);
+      }
+    });
   }
 
   /** Gives up messages that are only in the store. They stay there, as skipped. */
@@ -141,104 +128,127 @@ export class OutboxRows {
 
   /** `unsaved` then holds what could not be kept. */
   async close(): Promise<void> {
+    this.options.store.pruner.off('change', this.onChange);
     await this.save();
     await this.supervisor.stop();
+    // The store may have come back since it was last tried.
+    if (this.unsaved.size > 0) await this.saveOnce().catch(() => undefined);
     this.parked.stop();
+  }
+
+  private async saveOnce(): Promise<void> {
+    const consumer = await this.openConsumer(AbortSignal.timeout(this.options.store.options.timings.leaseMs));
+    await this.inTurn(() => this.restore(consumer, false), consumer);
+    await this.save();
+    await consumer.release();
+  }
+
+  private get name(): ConsumerName {
+    return { owner: 'outbox', channel: '', nodeId: this.options.nodeId };
+  }
+
+  private openConsumer(signal: AbortSignal): Promise<Consumer> {
+    return this.options.store.open(this.name, { signal, keepMs: this.options.keepMs, mode: 'perInstance' });
+  }
+
+  private readonly onChange = (): void => this.options.onChange();
+
+  /** Reads and writes take turns, so that each message is in a list or in memory, and never both. False on a fault. */
+  private inTurn(work: (consumer: Consumer) => Promise<void>, given?: Consumer): Promise<boolean> {
+    const result = this.turn.then(async () => {
+      const consumer = given ?? (this.fault ? undefined : this.consumer);
+      try {
+        if (consumer) await work(consumer);
+        return consumer !== undefined;
+      } catch (error) {
+        this.supervisor.interrupt((this.fault = asConnectionFault(error)));
+        return false;
+      } finally {
+        if (consumer) this.onChange();
+      }
+    });
+    return (this.turn = result);
   }
 
   private async open(signal: AbortSignal): Promise<void> {
-    const { store, nodeId, keepMs } = this.options;
-    const name = { owner: 'outbox', channel: '', nodeId };
-    let consumer: Consumer | undefined;
+    const [{ store }, name] = [this.options, this.name];
+    let opened: Consumer | undefined;
     try {
-      consumer = await store.open(name, { signal, keepMs, mode: 'perInstance' });
-      await this.restoreAll(consumer);
+      const consumer = (opened = await this.openConsumer(signal));
       const ending = AbortSignal.any([signal, consumer.lease.lost]);
-      void store.consumers.watchAbandoned(consumer, name, ending, (afterId) => this.restore(this.consumer!, afterId));
+      const restore = async (awaitsOlder = false): Promise<void> => {
+        await this.inTurn(() => this.restore(consumer, awaitsOlder), consumer);
+        void this.save();
+      };
+      if (this.isOpening) await store.consumers.adoptLeftOver(consumer, name, ending, () => restore(true));
+      await restore();
+      void store.consumers.watchAbandoned(consumer, name, ending, () => restore());
       this.supervisor.recovered();
-      void this.save();
       await untilAborted(ending);
       consumer.lease.lost.throwIfAborted();
     } catch (error) {
-      throw (this.fault = asConnectionFault(error));
+      if (!signal.aborted) this.fault = asConnectionFault(opened?.lease.lost.reason ?? error);
+      throw this.fault ?? error;
     } finally {
-      this.consumer = undefined;
-      this.isOpening = false;
-      this.options.onChange();
-      await consumer?.release();
+      await this.turn;
+      Object.assign(this, { consumer: undefined, isOpening: false, awaitsOlder: false });
+      this.onChange();
+      await opened?.release();
     }
   }
 
-  /** After a lost lease, another instance may have taken the rows, so no id of before is used again. */
-  private async restoreAll(consumer: Consumer): Promise<void> {
-    consumer.takeIds(Math.max(0, this.lastId + 1 - consumer.takeIds(0)));
-    if (this.lastConsumerId !== consumer.id) [this.removed, this.lastConsumerId] = [[], consumer.id];
-    this.waiting.clear();
-    this.parked.stop();
-    this.parked = new Backlog(() => this.options.onChange());
-    await this.restore(consumer, 0);
-    Object.assign(this, { consumer, fault: undefined, isOpening: false });
-    this.options.onChange();
-  }
-
-  private async restore(consumer: Consumer, afterId: number): Promise<void> {
-    const removed = new Set(this.removed);
-    for await (const page of consumer.summaries(afterId)) {
-      for (const { id, key, outcome, due } of page) {
-        this.lastId = Math.max(this.lastId, id);
-        if (!this.inMemory.has(id) && !removed.has(id))
-          this.list(id, key ?? '', outcome === 'parked' ? (due ?? 0) : undefined);
+  /** Lists the rows afresh. While the lease was lost, others may have taken rows away, and used their ids again. */
+  private async restore(consumer: Consumer, awaitsOlder: boolean): Promise<void> {
+    const { store, hasOneDestination } = this.options;
+    const order = new StoredOrder();
+    const parked = new Map<number, number>();
+    const known = new Set<number>();
+    for await (const page of consumer.summaries()) {
+      for (const row of page) {
+        const isKnown = (this.inMemory.get(row.id)?.received ?? this.removed.get(row.id)) === row.received;
+        if (isKnown) known.add(row.id);
+        else if (row.outcome === 'parked') parked.set(row.id, row.due ?? 0);
+        else order.add(row);
       }
     }
-    this.options.onChange();
-  }
-
-  private list(id: number, destination: string, due: number | undefined): void {
-    if (due !== undefined) return this.parked.park(id, undefined, due);
-    const ids = this.waiting.get(destination) ?? [];
-    this.waiting.set(destination, ids);
-    ids.push(id);
+    for (const [id, message] of this.inMemory) {
+      if (known.has(id)) continue;
+      message.id = undefined;
+      this.inMemory.delete(id);
+      this.unsaved.set(message, ++this.changes);
+    }
+    for (const id of this.removed.keys()) if (!known.has(id)) this.removed.delete(id);
+    this.waiting.lists = order.lists(hasOneDestination, store.engine.shared);
+    this.parked.stop();
+    this.parked = new Backlog(this.onChange);
+    for (const [id, due] of parked) this.parked.park(id, undefined, due);
+    Object.assign(this, { consumer, awaitsOlder, fault: undefined, isOpening: false });
   }
 
   private async write(consumer: Consumer): Promise<void> {
-    const messages: OutboxMessage[] = [];
+    const written: [Unsaved, number][] = [];
     const put: StoredAttempt[] = [];
     let bytes = 0;
-    for (const message of this.unsaved) {
-      if (messages.length === rowsPerWrite || bytes > 2_000_000) break;
-      const id = (message.id ??= this.lastId = consumer.takeIds());
-      const { copy, destination: key, received, error, parkings, due } = message;
-      const data = JSON.stringify({ message: storeMessage(copy).value, parkings });
-      const outcome = due !== undefined ? 'parked' : error === undefined ? 'waiting' : 'retrying';
-      put.push({ id, key, outcome, tries: parkings, error, nodeId: this.options.nodeId, received, due, data });
-      messages.push(message);
-      bytes += data.length;
-      this.inMemory.add(id);
+    for (const entry of this.unsaved) {
+      if (put.length === rowsPerWrite || bytes > bytesPerWrite) break;
+      const [message] = entry;
+      const row = toRow(message, (message.id ??= consumer.takeIds()), this.options.nodeId);
+      this.inMemory.set(row.id, message);
+      written.push(entry);
+      put.push(row);
+      bytes += row.data.length;
     }
-    const remove = this.removed.splice(0, rowsPerWrite * 10);
-    const leaving = messages.filter(({ leaves }) => leaves);
-    for (const message of messages) this.unsaved.delete(message);
-    try {
-      await consumer.save({ put, remove });
-    } catch (error) {
-      const newer = [...this.unsaved];
-      this.unsaved.clear();
-      for (const message of [...messages.filter(({ id }) => this.inMemory.has(id!)), ...newer])
-        this.unsaved.add(message);
-      this.removed = remove.concat(this.removed);
-      throw error;
-    }
-    for (const message of leaving) {
+    const remove = [...this.removed.keys()].slice(0, 10 * rowsPerWrite);
+    if (put.length + remove.length === 0) return;
+    await consumer.save({ put, remove });
+    for (const id of remove) this.removed.delete(id);
+    for (const [message, change] of written) {
+      if (this.unsaved.get(message) === change) this.unsaved.delete(message);
+      if (!('data' in message)) continue;
+      this.leavingBytes -= message.data.length;
       this.inMemory.delete(message.id!);
-      if (message.due === undefined) this.countLeaving(message, -1);
-      this.list(message.id!, message.destination, message.due);
+      if (message.due === undefined) this.waiting.add(message.destination, message.id!);
+      else this.parked.park(message.id!, undefined, message.due);
     }
-    this.options.onChange();
-  }
-
-  private countLeaving({ destination }: OutboxMessage, change: number): void {
-    const count = (this.leaving.get(destination) ?? 0) + change;
-    if (count === 0) this.leaving.delete(destination);
-    else this.leaving.set(destination, count);
   }
 }

@@ -5,10 +5,13 @@ import { earliest, lagOf, type Delays, type Health } from '../health.js';
 import type { Message } from '../message.js';
 import type { Timings } from '../timings.js';
 import type { Owner, Result, Tracked } from './job.js';
-import { OutboxRows, type OutboxMessage } from './outbox-rows.js';
+import type { OutboxMessage } from './outbox-message.js';
+import { OutboxRows } from './outbox-rows.js';
 import type { Output } from './output.js';
 import type { Item } from './publisher.js';
 import { queueLimits } from './queue-limits.js';
+import { isRefusal } from './rejection.js';
+import { anyDestination } from './waiting-lists.js';
 
 /** One message that has been given to the node, and the ways to answer for it. */
 export interface Submission {
@@ -32,8 +35,8 @@ export interface OutboxOptions<I extends Item> {
   store: Store | undefined;
   keepMs: number;
   timings: Timings;
-  /** Undefined if the message names none. */
-  destinationOf(msg: Message): string | undefined;
+  /** Absent if the output has one destination. It gives undefined for a message that names none. */
+  destinationOf: ((msg: Message) => string | undefined) | undefined;
   copyOf(msg: Message): Message;
   /** The message with only those of its events that are not published. */
   restOf(copy: Message, result: Result): Message;
@@ -42,10 +45,13 @@ export interface OutboxOptions<I extends Item> {
   /** Gives the node a message from the store. */
   resubmit(msg: Message): void;
   onChange(): void;
+  warn(message: string): void;
 }
 
 interface Held extends OutboxMessage, Owner {
   readonly submission: Submission;
+  /** By `performance.now()`. */
+  readonly arrived: number;
   isGivenUp: boolean;
 }
 
@@ -54,12 +60,13 @@ const mostInMemory = { events: queueLimits.events / 4, bytes: queueLimits.bytes 
 /** A request and its response take about 15 kB, and must stay in memory. */
 const mostCallers = Math.floor(getHeapStatistics().heap_size_limit / 250_000);
 const loadBelow = 2000;
+const messagesPerLoad = 500;
 
 /** Keeps the messages that no source tracks until they are published, in order, through outages, deploys and crashes. */
 export class Outbox<I extends Item> {
   readonly rows: OutboxRows | undefined;
   /** Messages that have arrived while it is not yet known whether older ones are stored. */
-  private early: { submission: Submission; copy: Message }[] = [];
+  private readonly early: { submission: Submission; copy: Message }[] = [];
   /** Those without a row, oldest first. Most are published before they would get one. */
   private readonly young = new Set<Held>();
   private readonly all = new Set<Held>();
@@ -72,51 +79,80 @@ export class Outbox<I extends Item> {
 
   constructor(private readonly options: OutboxOptions<I>) {
     const { store, nodeId, keepMs } = options;
-    this.rows = store && new OutboxRows({ store, nodeId, keepMs, onChange: () => this.rowsChanged() });
+    this.rows =
+      store &&
+      new OutboxRows({
+        ...{ store, nodeId, keepMs },
+        hasOneDestination: !options.destinationOf,
+        onChange: () => this.rowsChanged(),
+        onFault: ({ message }) => options.warn(`Messages that cannot be published at once wait in memory. ${message}`),
+      });
+  }
+
+  /** How many messages it has that are not published. */
+  get size(): number {
+    return this.all.size + (this.rows?.waiting.size ?? 0) + (this.rows?.parked.parkedCount ?? 0);
   }
 
   /** @param msg The message as it arrived. */
   submit(submission: Submission, msg = submission.msg): void {
-    const { rows, options } = this;
-    const { tracked } = submission;
-    if (rows?.isOpening && !tracked && this.early.length < mostInMemory.events) {
+    const { rows, options, early } = this;
+    const refuse = (limit: string): void => void submission.finish(options.output.queueFull(limit));
+    const hasCaller = options.hasCaller(submission.msg);
+    if (rows?.isOpening && !submission.tracked) {
+      if (early.length >= (hasCaller ? mostCallers : queueLimits.events)) return refuse('the journal is not open yet');
       // The flow may change its object meanwhile.
-      return void this.early.push({ submission, copy: options.copyOf(msg) });
+      return void early.push({ submission, copy: options.copyOf(msg) });
     }
     const stored = this.fromStore.get(msg);
-    const destination = stored?.destination ?? options.destinationOf(msg) ?? '';
-    const message = stored ?? { copy: options.copyOf(msg), destination, received: Date.now(), parkings: 0 };
-    const hasCaller = options.hasCaller(submission.msg) || options.hasCaller(message.copy);
-    if (stored || tracked?.standing() === 'tracked') return this.publish(message, submission, msg, hasCaller);
+    if (stored) return this.publish(stored, submission, msg, false);
 
-    const mustWait = this.isFull || rows?.waiting.has(destination) === true || rows?.leaving.has(destination) === true;
-    const limit = this.limitReached(mustWait, hasCaller);
-    if (limit) return void submission.finish(options.output.queueFull(limit));
+    const destination = options.destinationOf ? options.destinationOf(msg) : anyDestination;
+    const copy = options.copyOf(msg);
+    const message = { copy, destination: destination ?? anyDestination, received: Date.now(), parkings: 0 };
+    // One without a destination is refused at once, so it takes no room.
+    if (isSources({ submission }) || destination === undefined)
+      return this.publish(message, submission, msg, hasCaller);
+
+    const ahead = rows?.waiting.listAhead(destination);
+    const mustWait = ahead !== undefined || !this.hasRoom(destination) || (rows?.awaitsOlder === true && !hasCaller);
+    const limit = this.limitReached(mustWait, hasCaller, ahead !== undefined);
+    if (limit) return refuse(limit);
     if (!mustWait) return this.publish(message, submission, msg, hasCaller);
     this.storeYoung(Infinity);
-    rows!.put(message, true);
+    rows!.leave({ ...message, destination: ahead ?? destination });
     submission.letGo();
+    this.saveSoon();
+  }
+
+  /** The node has dealt with a message in another way than by publishing it. */
+  forget(msg: Message): void {
+    const stored = this.fromStore.get(msg);
+    if (!stored) return;
+    this.rows?.remove(stored);
     this.saveSoon();
   }
 
   health(health: Health): Health {
     const { rows } = this;
-    let waiting = 0;
-    for (const ids of rows?.waiting.values() ?? []) waiting += ids.length;
-    for (const count of rows?.leaving.values() ?? []) waiting += count;
+    const waiting = rows?.waiting.size ?? 0;
     const parked = rows?.parked.parkedCount ?? 0;
     const isFailing = health.level === 'failing';
     const retrying = isFailing ? health.inFlight : 0;
     const counts = { waiting, working: health.inFlight - retrying, retrying, parked, unconfirmed: 0 };
     const totals = health.totals && { ...health.totals, skipped: rows?.skipped ?? 0 };
     const own = { ...health, inFlight: health.inFlight + waiting, totals, counts };
-    const trouble = rows && (rows.unsaved.size > 0 || waiting > 0) ? (rows.fault?.message ?? rows.refusal) : undefined;
-    if (trouble)
+    const trouble = rows?.fault?.message ?? rows?.refusal;
+    if (trouble) {
+      const level = isFailing || waiting > 0 || rows!.unsaved.size > 0 ? 'failing' : 'waiting';
+      return { ...own, level, state: 'cannot store', detail: `${trouble} ${isFailing ? health.detail : ''}`.trim() };
+    }
+    if (rows?.awaitsOlder && waiting > 0)
       return {
         ...own,
-        level: 'failing',
-        state: 'cannot store',
-        detail: `${trouble} ${isFailing ? health.detail : ''}`.trim(),
+        level: 'waiting',
+        state: 'taking over',
+        detail: 'Older messages of a stopped instance go first.',
       };
     return parked > 0 && !isFailing
       ? { ...own, level: 'waiting', state: `${parked} parked`, detail: health.lastError?.message }
@@ -129,7 +165,7 @@ export class Outbox<I extends Item> {
     let active = Date.now() - lagMs;
     for (const { received, parkings } of this.all) if (parkings === 0) active = Math.min(active, received);
     let firstStored: number | undefined;
-    for (const [id] of rows?.waiting.values() ?? []) firstStored = earliest(firstStored, id);
+    for (const [id] of rows?.waiting.lists.values() ?? []) firstStored = earliest(firstStored, id);
     const { firstParked, nextDue } = rows?.parked.outlook() ?? {};
     const hasActive = lagMs > 0 || this.all.size > 0;
     const [stored, parked] = await Promise.all([rows?.receivedAt(firstStored), rows?.receivedAt(firstParked)]);
@@ -168,22 +204,29 @@ export class Outbox<I extends Item> {
     return this.all.size > 0 && (queued.events >= most || queued.bytes >= mostInMemory.bytes);
   }
 
-  private limitReached(mustWait: boolean, hasCaller: boolean): string | undefined {
+  /** A destination that is well is not held up by another's queue. */
+  private hasRoom(destination: string): boolean {
+    return !this.counts.has(destination) || !this.isFull;
+  }
+
+  private limitReached(mustWait: boolean, hasCaller: boolean, isBehindStored: boolean): string | undefined {
     const { rows } = this;
-    if (hasCaller && (mustWait || this.withCallers.size >= mostCallers)) return 'too many HTTP callers are waiting';
+    if (hasCaller && mustWait) return 'an HTTP caller cannot wait behind so many messages';
+    if (hasCaller && this.withCallers.size >= mostCallers) return 'too many HTTP callers are waiting';
     if (rows?.refusal && (mustWait || this.options.output.isFailing)) return rows.refusal;
-    if (
-      !mustWait ||
-      (rows && rows.unsaved.size < (rows.fault ? 1 : 2) * mostInMemory.events && !(rows.fault && this.isFull))
-    )
-      return undefined;
-    return rows?.fault?.message ?? 'messages come faster than they can be stored';
+    if (!mustWait) return undefined;
+    if (!rows) return 'Node-RED is read-only, so nothing can be stored';
+    // A store that has none of a destination's messages may never work, and would then hold these up for good.
+    if (rows.fault && !isBehindStored) return rows.fault.message;
+    const fits = rows.unsaved.size < queueLimits.events && rows.leavingBytes < queueLimits.bytes;
+    return fits ? undefined : (rows.fault?.message ?? 'messages come faster than they can be stored');
   }
 
   private publish(message: OutboxMessage, submission: Submission, msg: Message, hasCaller: boolean): void {
     const { tracked } = submission;
     const held: Held = Object.assign(message, {
       submission,
+      arrived: performance.now(),
       isGivenUp: false,
       isWithdrawn: () => held.isGivenUp || tracked?.standing() === 'withdrawn',
       onOverdue: message.error === undefined ? (fault: ConnectionFault) => this.overdue(held, fault) : undefined,
@@ -191,6 +234,7 @@ export class Outbox<I extends Item> {
     this.all.add(held);
     if (held.id === undefined) this.young.add(held);
     if (hasCaller) this.withCallers.add(held);
+    else this.options.hasCaller(held.copy);
     this.count(held, 1);
     this.saveSoon();
     this.options.output.publish(msg, held, (result) => this.settle(held, result));
@@ -213,7 +257,7 @@ export class Outbox<I extends Item> {
     this.young.delete(held);
     this.withCallers.delete(held);
     this.count(held, -1);
-    if (wasOwn && this.isClosing && result.error) {
+    if (wasOwn && this.isClosing && result.error && !options.hasCaller(submission.msg)) {
       held.copy = options.restOf(held.copy, result);
       if (held.id === undefined || result.list) rows?.put(held);
       return;
@@ -224,18 +268,25 @@ export class Outbox<I extends Item> {
     const isTakenOver =
       held.isGivenUp || (error && held.parkings > 0 ? (submission.letGo(), false) : submission.finish(error));
     if (held.isGivenUp) submission.letGo();
-    if (!error || isTakenOver || !wasOwn || result.error) rows?.remove(held);
-    else this.park(held, error, result);
+    const isUnpublished = result.error !== undefined || result.outcomes.some(isRefusal);
+    if (error && isUnpublished && wasOwn && !isTakenOver) this.park(held, error, result);
+    else rows?.remove(held);
     this.saveSoon();
-    if ((this.counts.get(held.destination) ?? 0) < loadBelow && rows?.waiting.size) this.rowsChanged();
+    if ((this.counts.get(held.destination) ?? 0) < loadBelow && rows?.waiting.lists.size) this.rowsChanged();
   }
 
   private park(held: Held, error: Error, result: Result): void {
-    const { parkedFirstMs, parkedAgainMs } = this.options.timings;
-    held.copy = this.options.restOf(held.copy, result);
+    const { rows, options } = this;
+    const { parkedFirstMs, parkedAgainMs } = options.timings;
+    const refusal = rows && held.id === undefined ? this.limitReached(true, false, true) : undefined;
+    if (refusal) {
+      rows?.remove(held);
+      return void held.submission.warn(options.output.queueFull(refusal));
+    }
+    held.copy = options.restOf(held.copy, result);
     held.error = error.message;
     held.due = Date.now() + (held.parkings++ === 0 ? parkedFirstMs : parkedAgainMs);
-    this.rows?.put(held, true);
+    rows?.leave(held);
   }
 
   private count({ destination }: Held, change: number): void {
@@ -250,10 +301,11 @@ export class Outbox<I extends Item> {
     this.timer ??= setTimeout(() => {
       this.timer = undefined;
       for (const held of this.withCallers) {
-        if (!this.options.hasCaller(held.submission.msg) && !this.options.hasCaller(held.copy))
-          this.withCallers.delete(held);
+        // Each call lets go of a caller that has gone.
+        const waits = [held.submission.msg, held.copy].map((msg) => this.options.hasCaller(msg));
+        if (!waits.includes(true)) this.withCallers.delete(held);
       }
-      this.storeYoung(Date.now() - saveMs / 2);
+      this.storeYoung(performance.now() - saveMs / 2);
       if (this.rows?.hasChanges) void this.rows.save();
       if (this.young.size + this.withCallers.size > 0) this.saveSoon();
     }, saveMs);
@@ -261,7 +313,7 @@ export class Outbox<I extends Item> {
 
   private storeYoung(until: number): void {
     for (const held of this.young) {
-      if (held.received > until) return;
+      if (held.arrived > until) return;
       if (isSources(held)) continue;
       this.young.delete(held);
       this.rows?.put(held);
@@ -271,30 +323,30 @@ export class Outbox<I extends Item> {
   private rowsChanged(): void {
     if (!this.rows?.isOpening) for (const { submission, copy } of this.early.splice(0)) this.submit(submission, copy);
     this.options.onChange();
-    if (this.isLoading) return;
-    this.isLoading = true;
-    void this.loadWaiting().finally(() => (this.isLoading = false));
+    if (!this.isLoading) void this.loadWaiting();
   }
 
   private async loadWaiting(): Promise<void> {
     const rows = this.rows!;
-    const hasRoom = (destination: string): boolean =>
-      !this.counts.has(destination) || (this.counts.get(destination)! < loadBelow && !this.isFull);
-    while (!this.isClosing && !rows.fault && !rows.isOpening) {
-      const [destination, ids = rows.parked.ready] = [...rows.waiting].find(([name]) => hasRoom(name)) ?? [];
-      if (ids.length === 0 || (destination === undefined && this.isFull)) return;
-      const messages = await rows.load(ids);
-      if (destination !== undefined && rows.waiting.get(destination)?.length === 0) rows.waiting.delete(destination);
-      for (const message of this.isClosing ? [] : messages) {
-        const msg = this.options.copyOf(message.copy);
-        this.fromStore.set(msg, message);
-        this.options.resubmit(msg);
-      }
+    const resubmit = (message: OutboxMessage): void => {
+      if (this.isClosing) return;
+      const msg = this.options.copyOf(message.copy);
+      this.fromStore.set(msg, message);
+      this.options.resubmit(msg);
+    };
+    const needsMore = (name: string): boolean => (this.counts.get(name) ?? 0) < loadBelow && this.hasRoom(name);
+    this.isLoading = true;
+    while (!this.isClosing && !rows.fault && !rows.isOpening && !rows.awaitsOlder) {
+      const { lists } = rows.waiting;
+      const destination = [...lists.keys()].find(needsMore);
+      if (destination === undefined && (this.isFull || rows.parked.ready.length === 0)) break;
+      await rows.load(destination, Math.ceil(messagesPerLoad / (this.isFull ? lists.size : 1)), resubmit);
     }
+    this.isLoading = false;
   }
 }
 
 /** Its source still has the event, and answers for it. */
-function isSources({ submission }: Held): boolean {
+function isSources({ submission }: Pick<Held, 'submission'>): boolean {
   return submission.tracked?.standing() === 'tracked';
 }

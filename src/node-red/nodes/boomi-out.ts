@@ -1,15 +1,15 @@
 import type { Node, NodeAPI } from 'node-red';
 import { BoomiPublisher } from '../../boomi/publish/boomi-publisher.js';
-import { parseContentType } from '../../boomi/publish/content-type.js';
 import type { EnvironmentNode } from './boomi-environment.js';
 import { startWith } from '../sharing.js';
 import type { Config } from '../on-first-use.js';
 import { runOutput } from '../output-node.js';
-import { choice, requiredConfigNode, text } from '../settings.js';
+import { boomiOutProperties } from '../properties/boomi.js';
+import { readAll } from '../properties/readers.js';
+import { requiredConfigNode } from '../settings.js';
 
 export function start(RED: NodeAPI, node: Node, config: Config): void {
-  const mode = choice(config.mode, 'Mode', ['multi', 'single']);
-  const contentType = mode === 'single' ? parseContentType(text(config.contentType, 'Content type')) : '';
+  const { mode, contentType } = readAll(boomiOutProperties, config);
   const configNode = requiredConfigNode<EnvironmentNode>(RED, config.environment, 'boomi-environment');
   startWith(configNode.acquire(), ({ environment, release }) => {
     runOutput(RED, node, {

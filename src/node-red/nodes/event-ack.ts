@@ -1,10 +1,11 @@
 import type { Node, NodeAPI } from 'node-red';
 import type { Config } from '../on-first-use.js';
-import { choice } from '../settings.js';
+import { eventAckProperties } from '../properties/others.js';
+import { readAll } from '../properties/readers.js';
 import { acknowledge, comesFromSource, requestRetry, trackAsPlain } from '../tracking/index.js';
 
 export function start(RED: NodeAPI, node: Node, config: Config): void {
-  const action = choice(config.action, 'Action', ['ack', 'retry']);
+  const { action } = readAll(eventAckProperties, config);
   trackAsPlain(node);
   node.on('input', (msg, send, done) => {
     // A token that is no longer known belongs to an event that was acknowledged or resent, which is no fault.

@@ -1,14 +1,15 @@
 import type { Node, NodeAPI } from 'node-red';
 import { SalesforcePublisher } from '../../salesforce/publish/publisher.js';
-import { transports } from '../../salesforce/publish/transport-choice.js';
 import { startWith } from '../sharing.js';
 import type { Config } from '../on-first-use.js';
 import { runOutput } from '../output-node.js';
 import type { OrgNode } from '../org-node.js';
-import { choice, requiredConfigNode } from '../settings.js';
+import { readAll } from '../properties/readers.js';
+import { salesforceOutProperties } from '../properties/salesforce-out.js';
+import { requiredConfigNode } from '../settings.js';
 
 export function start(RED: NodeAPI, node: Node, config: Config): void {
-  const transport = choice(config.transport, 'Transport', transports);
+  const { transport } = readAll(salesforceOutProperties, config);
   const configNode = requiredConfigNode<OrgNode>(RED, config.org, 'salesforce-org');
   startWith(configNode.acquire(), ({ org, release }) => {
     runOutput(RED, node, {

@@ -1,7 +1,14 @@
 /** Moves a node's place, unread events and unfinished attempts from this machine's journal to PostgreSQL. */
 import { randomUUID } from 'node:crypto';
 import type { Checkpoint } from '../../core/position.js';
-import { attemptColumns, isUnfinished, putAttempts, setCheckpoint, type StoredAttempt } from '../consumer.js';
+import {
+  attemptColumns,
+  isUnfinished,
+  putAttempts,
+  setCheckpoint,
+  type Consumer,
+  type StoredAttempt,
+} from '../consumer.js';
 import { consumerId, createConsumer, isOrphan, type ConsumerName, type ConsumerRecord } from '../consumers.js';
 import { sql } from '../engine.js';
 import { idOf } from '../schema.js';
@@ -16,6 +23,7 @@ export function moveFromLocalStore(
   return (store, name, options) =>
     withLocal(async (local) => {
       for (const migrate of local.options.migrations) await migrate(local, name, options);
+      if (options.mode === 'perInstance') return moveRows(local, store, name, options);
       const there = await store.consumers.ofChannel(name);
       const own = there.find(({ id }) => id === consumerId(name));
       const here = await local.consumers.ofChannel(name);
@@ -55,26 +63,41 @@ async function move(
     marked,
   ]);
 
-  const unfinished = sql`FROM salesforce_boomi_attempts WHERE consumer = ${from.id} AND ${isUnfinished}`;
+  await moveAttempts(local, from.id, async (page) => {
+    await store.engine.query(withdraw);
+    const lastId = await store.consumers.lastId(id);
+    const renumbered = page.map((row, at) => ({ ...row, id: lastId + at + 1 }));
+    await store.engine.transact([withdraw, ...putAttempts(id, renumbered)]);
+  });
+  // The local place stays, so that going back to it repeats events rather than skipping them.
+  await local.engine.query(sql`UPDATE salesforce_boomi_consumers SET active = 0, adopted = 1 WHERE id = ${from.id}`);
+  return Boolean(checkpoint);
+}
+
+/** Other instances may be running, so the rows go to a consumer that none of them has. */
+async function moveRows(local: Store, store: Store, name: ConsumerName, options: OpenOptions): Promise<undefined> {
+  let consumer: Consumer | undefined;
+  try {
+    await moveAttempts(local, consumerId(name), async (page) => {
+      const to = (consumer ??= await store.acquire(name, options));
+      await to.save({ put: page.map((row) => ({ ...row, id: to.takeIds() })), remove: [] });
+    });
+  } finally {
+    await consumer?.release();
+  }
+}
+
+/** Each page is deleted once it is stored, so a crash in between repeats it. */
+async function moveAttempts(local: Store, id: string, save: (page: StoredAttempt[]) => Promise<void>): Promise<void> {
+  const unfinished = sql`FROM salesforce_boomi_attempts WHERE consumer = ${id} AND ${isUnfinished}`;
   for (;;) {
     const page = await local.engine.query<StoredAttempt>(
       sql`SELECT ${attemptColumns} ${unfinished} ORDER BY id LIMIT ${attemptsPerStep}`,
     );
-    if (page.length === 0) break;
-    await store.engine.query(withdraw);
-    const lastId = await store.consumers.lastId(id);
-    await store.engine.transact([
-      withdraw,
-      ...putAttempts(
-        id,
-        page.map((row, at) => ({ ...row, id: lastId + at + 1 })),
-      ),
-    ]);
+    if (page.length === 0) return;
+    await save(page);
     await local.engine.query(sql`DELETE ${unfinished} AND id <= ${page.at(-1)!.id}`);
   }
-  // The local place stays, so that going back to it repeats events rather than skipping them.
-  await local.engine.query(sql`UPDATE salesforce_boomi_consumers SET active = 0, adopted = 1 WHERE id = ${from.id}`);
-  return Boolean(checkpoint);
 }
 
 /** The copy is a stream without a subscription. The source reads it to its end, and goes on from its position. */
