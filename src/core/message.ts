@@ -23,10 +23,12 @@ function copyPlain(value: object, depth: number): object {
   if (depth > deepestPlainData) throw notPlain;
   if (Array.isArray(value)) return value.map((item: unknown) => (isObject(item) ? copyPlain(item, depth + 1) : item));
   if (!isPlain(value)) throw notPlain;
-  const copy: Message = { ...value };
-  for (const name in copy) {
-    const field = copy[name];
-    if (isObject(field) && (depth > 0 || (name !== 'req' && name !== 'res'))) copy[name] = copyPlain(field, depth + 1);
+  const copy: Message = {};
+  for (const name in value) {
+    if (name === '__proto__') throw notPlain;
+    const field = (value as Message)[name];
+    const isShared = !isObject(field) || (depth === 0 && (name === 'req' || name === 'res'));
+    copy[name] = isShared ? field : copyPlain(field, depth + 1);
   }
   return copy;
 }

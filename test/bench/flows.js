@@ -62,24 +62,25 @@ function peerIn(type, channel) {
   return ({ url, pubsubEndpoint }) => chain({ type, url, pubsubEndpoint, channel }, sink());
 }
 
+function boomiRequest(server) {
+  const headers = [{ keyType: 'Content-Type', valueType: 'application/json' }];
+  return { type: 'http request', method: 'POST', url: topicUrl(server), ret: 'obj', persist: true, headers };
+}
+
 /** Ready-made batches go one at a time, as ours must to keep their order. */
 function peerOut(type, messages) {
   const feeder = { type: 'bench-feeder', messages, atOnce: messages.endsWith('batch') ? 1 : peerAtOnce };
   return (server) => {
-    const headers = [{ keyType: 'Content-Type', valueType: 'application/json' }];
-    const settings =
-      type === 'http request'
-        ? { method: 'POST', url: topicUrl(server), ret: 'obj', persist: true, headers }
-        : { url: server.url, pubsubEndpoint: server.pubsubEndpoint, channel: '/event/Order__e' };
-    return chain(feeder, { type, ...settings }, sink());
+    const client = { type, url: server.url, pubsubEndpoint: server.pubsubEndpoint, channel: '/event/Order__e' };
+    return chain(feeder, type === 'http request' ? boomiRequest(server) : client, sink());
   };
 }
 
-function toBoomi(channel, transport) {
+function toBoomi(channel, transport, ...more) {
   return (server) => [
     ...configNodes(server),
     environment(server),
-    ...chain(salesforceIn(channel, transport), boomiOut()),
+    ...chain(salesforceIn(channel, transport), boomiOut(), ...more),
   ];
 }
 
@@ -106,6 +107,7 @@ function unrelated(hops, source) {
 
 module.exports = {
   boomiOut,
+  boomiRequest,
   chain,
   changeNodes,
   configNodes,
@@ -115,6 +117,7 @@ module.exports = {
   peerAtOnce,
   peerIn,
   peerOut,
+  salesforceIn,
   salesforceOut,
   sink,
   toBoomi,

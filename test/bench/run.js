@@ -4,6 +4,7 @@ const { parseArgs } = require('node:util');
 
 const groups = {
   paths: require('./paths.js'),
+  jobs: require('./jobs.js'),
   goals: require('./goals.js'),
   scaling: require('./scaling.js'),
   tables: require('./tables.js'),

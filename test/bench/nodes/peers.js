@@ -19,6 +19,26 @@ async function pubsubClient({ pubsubEndpoint }) {
   return client;
 }
 
+/** Subscribes, with at most `most` events unfinished: unbounded, a slow sink's queue would take all memory. The result finishes one. */
+function pacedClient(node, config, most, onEvent) {
+  const eventsPerRequest = 100;
+  let [client, unfinished, isAsking] = [undefined, 0, true];
+  const askIfRoom = () => {
+    if (isAsking || unfinished + eventsPerRequest > most) return;
+    isAsking = true;
+    client.requestAdditionalEvents(config.channel, eventsPerRequest);
+  };
+  const take = (_subscription, type, data) => {
+    if (type === 'event') unfinished++;
+    if (type === 'event') onEvent(data);
+    else if (type === 'error') node.error(data);
+    else if (type === 'lastEvent') isAsking = false;
+    askIfRoom();
+  };
+  pubsubClient(config).then((connected) => (client = connected).subscribe(config.channel, take, eventsPerRequest));
+  return () => (unfinished--, askIfRoom());
+}
+
 module.exports = function (RED) {
   RED.nodes.registerType('jsforce-in', function (config) {
     RED.nodes.createNode(this, config);
@@ -40,6 +60,15 @@ module.exports = function (RED) {
     pubsubClient(config).then((client) => client.subscribe(config.channel, take));
   });
 
+  /** Sends each event as the body of a request to Boomi. */
+  RED.nodes.registerType('pubsub-client-for-boomi', function (config) {
+    RED.nodes.createNode(this, config);
+    const asText = (_name, value) => (typeof value === 'bigint' ? String(value) : value);
+    globalThis.bench.refill = pacedClient(this, config, 200, ({ payload }) => {
+      this.send({ payload: { messages: [{ payload: JSON.stringify(payload, asText) }] } });
+    });
+  });
+
   RED.nodes.registerType('pubsub-client-out', function (config) {
     RED.nodes.createNode(this, config);
     const connected = pubsubClient(config);
@@ -56,4 +85,4 @@ module.exports = function (RED) {
   });
 };
 
-module.exports.pubsubClient = pubsubClient;
+module.exports.pacedClient = pacedClient;
