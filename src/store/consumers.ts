@@ -4,6 +4,7 @@ import type { Checkpoint } from '../core/position.js';
 import { Consumer, isUnfinished, setCheckpoint } from './consumer.js';
 import { sql, type Engine, type Statement } from './engine.js';
 import { isLeased, type Lease, type Leases } from './leases.js';
+import { handOverMemory } from './memory.js';
 import { fromColumn, idOf } from './schema.js';
 
 /** Consumers are kept apart by all three. */
@@ -97,6 +98,7 @@ export class Consumers {
           node_id, stream, seq, received, changed, due, bytes, data
           FROM salesforce_boomi_attempts WHERE consumer = ${orphan.id} AND ${isUnfinished}`,
         setCheckpoint(consumer.id, orphan.checkpoint),
+        ...handOverMemory(orphan.id, consumer.id),
       ],
       sql`UPDATE salesforce_boomi_consumers SET adopted = 1, active = 0 WHERE id = ${orphan.id} AND adopted = 0 RETURNING id`,
     );

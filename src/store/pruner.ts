@@ -4,6 +4,7 @@ import type { JournalSize } from '../core/health.js';
 import { isUnfinished } from './consumer.js';
 import { sql, type Engine, type Statement } from './engine.js';
 import { isLeased } from './leases.js';
+import { pruneMemories } from './memory.js';
 
 export interface PrunerOptions {
   mostBytes: number;
@@ -123,6 +124,7 @@ export class Pruner extends EventEmitter {
     await this.pruneAttempts(
       sql`changed <= ${Date.now()} - (SELECT keep_ms FROM salesforce_boomi_consumers WHERE id = consumer)`,
     );
+    await pruneMemories(engine, absenceMs, () => this.stopped);
     await this.deleteUnusedStreams();
 
     ({ usedBytes: this.usedBytes, mostBytes: this.mostBytes, diskIsLow: this.diskIsLow } = await this.space());

@@ -4,6 +4,20 @@ import { ConnectionFault } from '../core/faults.js';
 /** Format 1 was position files, spools and the table salesforce_boomi_positions; see migrations/. */
 export const format = 2;
 
+/** A journal of this format that lacks these gains them when it is opened. See memory.ts. */
+export const createMemoryTables = `
+  CREATE TABLE IF NOT EXISTS salesforce_boomi_memories (id text PRIMARY KEY, consumer text NOT NULL);
+  CREATE TABLE IF NOT EXISTS salesforce_boomi_records (
+    memory text NOT NULL, record text NOT NULL, expires bigint, data text NOT NULL, PRIMARY KEY (memory, record)
+  );
+  CREATE INDEX IF NOT EXISTS salesforce_boomi_records_expiry ON salesforce_boomi_records (memory, expires)
+    WHERE expires IS NOT NULL;
+  CREATE TABLE IF NOT EXISTS salesforce_boomi_notes (
+    memory text NOT NULL, event text NOT NULL, stream text NOT NULL, seq bigint NOT NULL, data text NOT NULL,
+    PRIMARY KEY (memory, event)
+  );
+  CREATE INDEX IF NOT EXISTS salesforce_boomi_notes_entry ON salesforce_boomi_notes (memory, stream, seq);`;
+
 /** Valid in SQLite and in PostgreSQL. Times are epoch milliseconds. */
 export const createTables = `
   CREATE TABLE IF NOT EXISTS salesforce_boomi_format (format integer PRIMARY KEY);
@@ -33,6 +47,7 @@ export const createTables = `
     bytes bigint NOT NULL, data text NOT NULL,
     PRIMARY KEY (consumer, id)
   );
+  ${createMemoryTables}
   INSERT INTO salesforce_boomi_format SELECT ${format} WHERE NOT EXISTS (SELECT 1 FROM salesforce_boomi_format);`;
 
 /** A short id that every instance derives alike. It is part of each message's token. */

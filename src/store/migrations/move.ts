@@ -1,4 +1,4 @@
-/** Moves a node's place, unread events and unfinished attempts from this machine's journal to PostgreSQL. */
+/** Moves a node's place, unread events, unfinished attempts and memory from this machine's journal to PostgreSQL. */
 import { randomUUID } from 'node:crypto';
 import type { Checkpoint } from '../../core/position.js';
 import {
@@ -11,6 +11,7 @@ import {
 } from '../consumer.js';
 import { consumerId, createConsumer, isOrphan, type ConsumerName, type ConsumerRecord } from '../consumers.js';
 import { sql } from '../engine.js';
+import { copyMemory } from '../memory.js';
 import { idOf } from '../schema.js';
 import type { Migration, OpenOptions, Store } from '../store.js';
 
@@ -54,12 +55,19 @@ async function move(
   const isEarlier = (from.checkpoint?.position?.time ?? Infinity) <= (own?.checkpoint?.position?.time ?? Infinity);
   const checkpoint =
     from.checkpoint && !own?.moved && isEarlier && (await copyUnread(local, from.checkpoint, store, name, options));
+  const takeMemory = checkpoint
+    ? await copyMemory(
+        { engine: local.engine, consumer: from.id, checkpoint: from.checkpoint! },
+        { engine: store.engine, consumer: id, checkpoint },
+        options.signal,
+      )
+    : [];
   // An instance without this journal may have started first, from nowhere. Without its lease it starts again from here.
   const withdraw = sql`DELETE FROM salesforce_boomi_leases WHERE name = ${id}`;
   const marked = sql`UPDATE salesforce_boomi_consumers SET moved = 1 WHERE id = ${id}`;
   await store.engine.transact([
     createConsumer(name),
-    ...(checkpoint ? [withdraw, setCheckpoint(id, checkpoint)] : []),
+    ...(checkpoint ? [withdraw, setCheckpoint(id, checkpoint), ...takeMemory] : []),
     marked,
   ]);
 

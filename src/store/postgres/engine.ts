@@ -67,9 +67,11 @@ export class PostgresEngine implements Engine {
 
   private async prepare(): Promise<void> {
     const { query } = this.database;
-    const [{ found } = {}] = await query(`SELECT to_regclass('salesforce_boomi_format') IS NOT NULL AS found`);
-    if (!found) await query(setUp);
+    const lacks = async (table: string): Promise<boolean> =>
+      (await query(`SELECT 1 WHERE to_regclass($1) IS NULL`, [table])).length > 0;
+    if (await lacks('salesforce_boomi_format')) await query(setUp);
     requireFormat((await query('SELECT format FROM salesforce_boomi_format'))[0]?.format, this.label);
+    if (await lacks('salesforce_boomi_memories')) await query(setUp);
   }
 }
 

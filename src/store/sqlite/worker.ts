@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import { parentPort, workerData } from 'node:worker_threads';
 import type { Row, Statement } from '../engine.js';
-import { createTables } from '../schema.js';
+import { createMemoryTables, createTables, format } from '../schema.js';
 import { inMemory, type Reply, type Request } from './protocol.js';
 
 interface Prepared {
@@ -51,9 +51,10 @@ function open(): Database {
   try {
     opened.exec(path === inMemory ? createTables : 'PRAGMA locking_mode = EXCLUSIVE');
     // Reading comes first, so that nothing is written to a damaged file.
-    opened.prepare('SELECT format FROM salesforce_boomi_format').all();
+    const [found] = opened.prepare('SELECT format FROM salesforce_boomi_format').all();
     opened.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8000000;
       PRAGMA wal_autocheckpoint = 500; DELETE FROM salesforce_boomi_leases`);
+    if (found?.format === format) opened.exec(`BEGIN; ${createMemoryTables} COMMIT`);
     return opened;
   } catch (error) {
     opened.close();
