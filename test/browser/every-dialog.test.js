@@ -31,7 +31,7 @@ function everyNode(sim) {
         transport: '${TRANSPORT}',
       },
       ...{ start: 'replayId', replayId: '12', ack: 'manual', maxInFlight: 5, onExpired: 'stop', fullRecord: '${FULL}' },
-      ...{ store: 'store', pushTopic, wires: [[], []] },
+      ...{ changeTypes: 'create, update', watch: '', ignoreOwn: false, store: 'store', pushTopic, wires: [[], []] },
     },
     {
       id: 'out',

@@ -125,6 +125,39 @@ describe('the dialogs of the record nodes', function () {
     assert.deepEqual([operation, object, await editor.problems('node')], ['create', 'Order__c', []]);
   });
 
+  it('picks the changes that a source passes, and warns of a loop until it ignores its own', async () => {
+    const writer = {
+      id: 'writer',
+      type: 'salesforce-write',
+      org: 'org',
+      object: 'opportunity',
+      x: 400,
+      wires: [[], []],
+    };
+    const { editor, pick, shot } = await openNew('salesforce-in', [writer]);
+    await pick('opportunity', '/data/OpportunityChangeEvent');
+    await editor.sees('The node “upsert opportunity” writes records that this one receives');
+    for (const type of ['Create', 'Delete', 'Undelete']) {
+      await editor.dialog.locator('.sfb-change-types').getByLabel(type, { exact: true }).uncheck();
+    }
+    await editor.click('Choose fields to watch');
+    await pick('stage', 'StageName');
+    await pick('amount', 'Amount');
+    await editor.click('Choose fields to watch');
+    await shot('watch');
+    await editor.done();
+    await editor.open('writer');
+    await editor.sees('receives these writes');
+    await editor.cancel();
+
+    await editor.open('node');
+    await editor.fill({ ignoreOwn: true });
+    assert.equal(await editor.dialog.locator('.sfb-echo').textContent(), '');
+    await editor.done();
+    const { changeTypes, watch, ignoreOwn } = await editor.node('node');
+    assert.deepEqual([changeTypes, watch, ignoreOwn], ['update', 'StageName, Amount', true]);
+  });
+
   it('marks a request whose path names a host', async () => {
     const { editor, shot } = await openNew('salesforce-request');
     await editor.fill({ path: 'https://acme.example/services/apexrest/orders' });

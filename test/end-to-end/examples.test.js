@@ -18,6 +18,8 @@ const shows = {
   10: { 'Accepted by Boomi': /"LastName":"Reception"/ },
   11: { Written: /"created":true/, Order: /"Account__r":\{"Name":"Account \d+".*"Email"/, 'API calls left': /^\d+$/ },
   12: { Change: /"Name":"\w+ Freight"/ },
+  13: { 'In Salesforce': /"created":true/, 'To the ERP': /"Status__c":"Approved"/ },
+  14: { Won: /"Owner":\{"Name":"Integration User"/ },
 };
 
 /** The same flow, twenty times as fast, on free ports, with probes for debug nodes. */
@@ -52,6 +54,13 @@ describe('example flows', () => {
   for (const example of examples) it(`runs ${example.name}`, () => run([example]));
 
   it('runs them all together', () => run(examples));
+
+  it('sends no order back to the ERP that came from there', async () => {
+    const { flow } = examples.find(({ name }) => name.includes('Two-way'));
+    const red = await startNodeRed({ flow: forTest(flow, await freePorts([0, 0])) });
+    const sent = await red.received(flow.find(({ name }) => name === 'To the ERP').id, 6);
+    assert.deepEqual([...new Set(sent.map(({ salesforce }) => salesforce.changeType))], ['update']);
+  });
 
   it('has every node in an example, and no id in two', () => {
     const nodes = examples.flatMap(({ flow }) => flow);

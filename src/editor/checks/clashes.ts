@@ -7,7 +7,7 @@ import { pushTopicConflict, type TopicDefiner } from '../../salesforce/push-topi
 import { placementsOf } from '../placements.js';
 import { textOf } from '../text.js';
 
-function isEnabled(node: EditorNode): boolean {
+export function isEnabled(node: EditorNode): boolean {
   return !node.d && !RED.nodes.workspace(String(node.z))?.disabled && placementsOf(node).length > 0;
 }
 

@@ -1,4 +1,5 @@
 import { Form } from '../form.js';
+import { addChangeFilters } from '../salesforce/change-filters.js';
 import { addChannelNote, mayHaveRecords, typedChannel } from '../salesforce/channel-note.js';
 import { addChannelPicker } from '../salesforce/channel-picker.js';
 import { PushTopicBuilder } from '../salesforce/push-topic-builder.js';
@@ -19,6 +20,7 @@ export function salesforceIn(node: EditorNode): void {
   };
   picker.footer.prepend(button('plus', textOf(node.type)('pushTopic.new'), newPushTopic));
   addChannelNote(form);
+  addChangeFilters(form);
   addSavedPosition(form);
   form.watch(['channel'], () => {
     const hasRecords = mayHaveRecords(typedChannel(form).channel);

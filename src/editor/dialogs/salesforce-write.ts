@@ -1,6 +1,7 @@
 import type { EventShape } from '../../salesforce/catalogue/entries.js';
 import { Form, isVariable } from '../form.js';
 import { askOrg } from '../salesforce/catalogue.js';
+import { addEchoNote } from '../salesforce/echo-note.js';
 import { showFields } from '../salesforce/event-fields.js';
 import { addFieldPicker, addObjectPicker, placeOf } from '../salesforce/record-pickers.js';
 import { textOf } from '../text.js';
@@ -16,6 +17,7 @@ export function salesforceWrite(node: EditorNode): void {
   addObjectPicker(form, placeOf(form, 'object'), ({ writable }) => writable);
   addFieldPicker(form, placeOf(form, 'externalId'), { object, offers: ({ isExternalId }) => isExternalId });
 
+  addEchoNote(form);
   form.watch(['operation', 'externalId'], () => {
     const [operation, place] = [form.text('operation'), form.part('.sfb-operation').empty()];
     if (operation === 'create') place.append(note('warning', text('note.create')));

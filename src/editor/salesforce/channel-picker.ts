@@ -27,7 +27,11 @@ export function addChannelPicker(form: Form, offers: (entry: ChannelEntry) => bo
     return { choices, warnings: problems.map(({ part, message }) => `${channelText(`unread.${part}`)} ${message}`) };
   };
   const picked = (name: string): void => form.set('channel', name);
-  const picker = new Picker(form.part('.sfb-channels'), form.part('.sfb-browse'), { load, picked });
+  const picker = new Picker(
+    form.part('.sfb-channels'),
+    form.field('channel').closest('.form-row').find('.sfb-browse'),
+    { load, picked },
+  );
   addGenericChannelMaker(form, picker, picked);
   // Node-RED fires a change after the org's own dialog closes too, when its login may have been mended.
   form.field('org').on('change', () => {

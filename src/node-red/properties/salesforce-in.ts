@@ -1,14 +1,18 @@
 import { SettingError } from '../../core/faults.js';
-import { type Channel, hasRecords, leafOf, parseChannel, pubsubCarries } from '../../salesforce/channel.js';
+import { type Channel, hasRecords, leafOf, objectOf, parseChannel, pubsubCarries } from '../../salesforce/channel.js';
 import {
   notifyForFieldsOptions,
   type PushTopicDefinition,
   pushTopicProblems,
 } from '../../salesforce/push-topic-rules.js';
+import { namesIn } from '../../salesforce/records/names.js';
 import { parseReplayId } from '../../salesforce/replay-id.js';
 import { choice, flag, requiredText, text } from '../settings.js';
 import { sourceProperties } from './common.js';
 import type { Readers, Values } from './readers.js';
+import { fieldList } from './salesforce-records.js';
+
+export const changeTypeNames = ['create', 'update', 'delete', 'undelete'] as const;
 
 export const salesforceInProperties = {
   pushTopic: pushTopicOf,
@@ -22,6 +26,23 @@ export const salesforceInProperties = {
   replayId: (values) => (startOf(values) === 'replayId' ? requiredReplayId(values.replayId) : undefined),
   onExpired: ({ onExpired }) => choice(onExpired, 'On expiry', ['recover', 'latest', 'stop']),
   fullRecord: ({ fullRecord }) => flag(fullRecord, 'Full record'),
+  changeTypes(values) {
+    const typed = [values.changeTypes].flat().map((each) => text(each, 'The list of change types'));
+    const types = namesIn(typed.join()).map((type) => choice(type, 'A change type', changeTypeNames));
+    return types.length > 0 ? types : [...changeTypeNames];
+  },
+  watch(values) {
+    const fields = fieldList(values.watch, 'The list of watched fields', false);
+    if (fields.length === 0 || objectOf(channelOf(values))) return fields;
+    throw new SettingError('Watching fields needs the change channel of one object, such as /data/AccountChangeEvent.');
+  },
+  ignoreOwn(values) {
+    const ignoreOwn = flag(values.ignoreOwn, 'Ignore own changes');
+    if (!ignoreOwn || channelOf(values).kind === 'change') return ignoreOwn;
+    throw new SettingError(
+      `Only change events say who made them, so ${channelOf(values).name} cannot ignore own changes.`,
+    );
+  },
   ...sourceProperties,
 } satisfies Readers;
 

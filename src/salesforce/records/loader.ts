@@ -149,8 +149,16 @@ export class Loader {
 }
 
 /** The load without its current object. */
-export function restOf({ reason, at, since, ids, deferred, objects = [] }: Load): Load & { objects: string[] } {
-  return { reason, at, since, ids, deferred, objects: objects.slice(1) };
+export function restOf({
+  reason,
+  at,
+  causedAt,
+  since,
+  ids,
+  deferred,
+  objects = [],
+}: Load): Load & { objects: string[] } {
+  return { reason, at, causedAt, since, ids, deferred, objects: objects.slice(1) };
 }
 
 /** Whether it is the kind of load that gives a replica an object in the first place. */

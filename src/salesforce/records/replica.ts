@@ -30,6 +30,12 @@ export interface Journalled {
   run: Run;
 }
 
+/** An event that may have been completed from its record. */
+export interface FetchedEvent extends SourceEvent {
+  /** What its message was made of. */
+  readonly fetched?: { entry: EventEntry; record: Row | undefined };
+}
+
 /** The waits before a record that seems behind its event is read again, in multiples of `visibleMs`. */
 const rereadWaits = [1, 2, 4];
 
@@ -47,7 +53,7 @@ export class Replica {
   }
 
   /** Gives the events in order, a few at a time, each completed from its record where it must be. */
-  async *complete(found: readonly Journalled[], stream: string, signal: AbortSignal): AsyncGenerator<SourceEvent[]> {
+  async *complete(found: readonly Journalled[], stream: string, signal: AbortSignal): AsyncGenerator<FetchedEvent[]> {
     const hadAt = performance.now();
     for (const batch of this.batches(found)) {
       const wanted = batch.filter(({ entry }) => this.mustFetch(entry));
@@ -62,7 +68,8 @@ export class Replica {
         // Other sources have the same entry.
         const message = { topic, payload: { ...(payload as Row) }, salesforce: { ...salesforce } };
         completeMessage(message, current, { incomplete, fullRecord: this.fullRecord });
-        return { message, key, bytes: run.bytesEach + bytesOf(rowOf(current)), time, stream, seq };
+        const fetched = { entry, record: rowOf(current) };
+        return { message, key, bytes: run.bytesEach + bytesOf(fetched.record), time, stream, seq, fetched };
       });
     }
   }

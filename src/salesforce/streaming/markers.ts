@@ -22,12 +22,18 @@ export class Markers {
   /** Gives the checkpoint to go on from, given the one after the marker. Throws if the source must stop before it. */
   apply(marker: Marker, after: SalesforceCheckpoint, notify: (notice: Notice) => void): SalesforceCheckpoint {
     const since = marker.since - this.org.timings.stampMarginMs;
+    const causedAt = marker.time;
     const loadOf = (reason: Load['reason']): Load | undefined =>
-      hasRecords(this.channel().kind) ? { reason, since } : undefined;
+      hasRecords(this.channel().kind) ? { reason, causedAt, since } : undefined;
     if (marker.marker === 'gap') return this.applyGap(marker, after, loadOf('expired'), notify);
     if (marker.marker === 'overflow') {
       // A wildcard stands for a change to every record, which need not have touched their stamps.
-      return withLoad(after, { reason: 'overflow', objects: [marker.entity], ...(!marker.wildcard && { since }) });
+      return withLoad(after, {
+        reason: 'overflow',
+        causedAt,
+        objects: [marker.entity],
+        ...(!marker.wildcard && { since }),
+      });
     }
     const { replayId, schemaId, reason, raw } = marker;
     const message =

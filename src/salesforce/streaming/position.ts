@@ -18,6 +18,8 @@ export interface Load {
   reason: 'snapshot' | 'resync' | 'overflow' | 'expired' | 'undecodable' | 'backfill';
   /** When it began. It is part of its rows' event ids. */
   at?: number;
+  /** The time of the marker that asked for it. */
+  causedAt?: number;
   /** Only records changed at or after this time. */
   since?: number;
   /** Only these records. */
