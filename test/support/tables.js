@@ -27,7 +27,7 @@ class Tables {
   }
 
   /** With `source`, a `salesforce-in` feeds the node. `more` are other nodes, and the rest the node's properties. */
-  deploy({ source, more = [], url = this.url, ...properties } = {}) {
+  deploy({ source, more = [], url = this.url, catches = true, ...properties } = {}) {
     const feed = {
       id: 'in',
       type: 'salesforce-in',
@@ -41,7 +41,7 @@ class Tables {
       { id: 'postgres', type: 'event-store', credentials: { url } },
       ...(source ? [{ ...feed, wires: [['table'], []], ...source }] : []),
       { ...table, wires: [['written'], ['reports']], ...properties },
-      { id: 'catch', type: 'catch', scope: ['table'], wires: [['errors']] },
+      ...(catches ? [{ id: 'catch', type: 'catch', scope: ['table'], wires: [['errors']] }] : []),
       ...['written', 'reports', 'errors'].map((id) => ({ id, type: 'probe', wires: [] })),
       ...more,
     ]);
