@@ -1,5 +1,6 @@
 // Each fault starts while events are under way. One that lasts returns the function that ends it.
 const { execFileSync } = require('node:child_process');
+const { sleep } = require('../support/until.js');
 
 /** While a process may write no file of any size, every write fails as on a full disk. */
 function fillDisk({ red }) {
@@ -19,6 +20,13 @@ function named(name, cure) {
   };
 }
 
+function outageOf(server) {
+  return async ({ world }) => {
+    await world[server].stop('SIGTERM');
+    return () => world[server].start();
+  };
+}
+
 function scripted(kinds, fault) {
   return ({ sim }) => kinds.forEach((kind) => sim.fault(kind, fault));
 }
@@ -33,11 +41,14 @@ const tooBusy = {
 
 /** These end the process, and with it any leak, so the last part of a run does without them. */
 const restarts = {
-  kill: ({ red }) =>
-    red
-      .kill()
-      .then(() => red.start())
-      .then(() => undefined),
+  kill: (soak) => soak.kill(),
+  'kill while Boomi is down'(soak) {
+    soak.sim.trigger('boomiDown');
+    return () =>
+      sleep(600)
+        .then(() => soak.kill())
+        .then(() => soak.sim.trigger('boomiUp'));
+  },
   'clean restart': ({ red }) =>
     red
       .stop()
@@ -56,6 +67,8 @@ const others = {
   'silent streams': named('goSilent'),
   'Boomi down': named('boomiDown', 'boomiUp'),
   'Salesforce down': named('salesforceDown', 'salesforceUp'),
+  'MariaDB down': outageOf('mariadb'),
+  'PostgreSQL down': outageOf('postgres'),
   'deliveries used up': named('exhaustDeliveries', 'restoreAllocations'),
   'publishes used up': named('exhaustPublishes', 'restoreAllocations'),
   throttling: scripted(publishing, { times: 3, status: 429, grpc: { code: 8, errorCode: 'service.protection.rate' } }),
@@ -64,6 +77,16 @@ const others = {
   'cut replies': scripted([...publishing, ...receiving], { cut: true }),
   ...(process.platform === 'linux' && { 'full disk': fillDisk }),
 };
+
+/** The faults that end Node-RED or lose a reply. Any other must cause no duplicate. */
+const mayRepeat = new Set([
+  'kill',
+  'kill while Boomi is down',
+  'lost replies',
+  'cut replies',
+  'reset connections',
+  'MariaDB down',
+]);
 
 /** `count` faults, as `[name, cause]`. Every kind comes once before any comes again, and kills count double. */
 function planFaults(count, lastRestart, random) {
@@ -83,4 +106,4 @@ function planFaults(count, lastRestart, random) {
   return plan;
 }
 
-module.exports = { planFaults };
+module.exports = { mayRepeat, planFaults };

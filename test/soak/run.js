@@ -1,10 +1,12 @@
 // Carries events through a real Node-RED while things keep breaking, then checks the ledger.
 const { createHash } = require('node:crypto');
 const { parseArgs } = require('node:util');
-const { NodeRed } = require('../support/node-red.js');
+const { MariaDb } = require('../ecosystem/support/mariadb.js');
+const { nodeRedWith } = require('../ecosystem/support/node-red.js');
+const { Postgres } = require('../support/postgres.js');
 const { openSimulator } = require('../support/simulator.js');
 const { sleep } = require('../support/until.js');
-const { planFaults } = require('./faults.js');
+const { mayRepeat, planFaults } = require('./faults.js');
 const { createLanes } = require('./lanes.js');
 
 const usage = 'npm run soak -- [--short] [--seed <text>] [--events <count>] [--faults <count>]';
@@ -33,18 +35,25 @@ function seededRandom(seed) {
 
 class Soak {
   faultCounts = new Map();
+  /** By the fault after which they came. */
+  duplicates = new Map();
   samples = [];
   #revisions = new Map();
 
-  constructor(sim, { events, faults, seed }) {
-    this.sim = sim;
+  constructor(world, { events, faults, seed }) {
+    this.world = world;
+    this.sim = world.sim;
     this.random = seededRandom(seed);
-    this.lanes = createLanes(sim, events);
+    this.lanes = createLanes(world, events);
     this.perLane = Math.ceil(events / this.lanes.length);
     this.lastRestart = Math.floor(faults * 0.6);
     this.plan = planFaults(faults, this.lastRestart, this.random);
     const timings = { requestMs: 5000, cometdSilenceMs: 3000, pubsubSilenceMs: 3000, cometdLingerMs: 2000 };
-    this.red = new NodeRed({ flow: this.#flow(), timings });
+    this.red = nodeRedWith({
+      nodes: ['mysql'],
+      flow: this.#flow(),
+      timings: { ...timings, parkedFirstMs: 500, parkedAgainMs: 500 },
+    });
   }
 
   total(figure) {
@@ -57,38 +66,50 @@ class Soak {
     return this.red.deploy(this.#flow(), type);
   };
 
+  async kill() {
+    const killedAt = Date.now();
+    await this.red.kill();
+    await this.red.start();
+    for (const lane of this.lanes) await lane.afterKill?.(this.red, killedAt);
+  }
+
   async run() {
     await this.red.start();
-    for (const { sourceId } of this.lanes) await this.red.shows(sourceId, 'green');
+    for (const { id, type } of this.#flow()) if (type === 'salesforce-in') await this.red.shows(id, 'green');
     for (const [index, [name, cause]] of this.plan.entries()) {
+      const duplicates = this.total('duplicates');
       await this.#sendThrough(cause, Math.round((this.perLane * (index + 1)) / this.plan.length));
       this.faultCounts.set(name, (this.faultCounts.get(name) ?? 0) + 1);
       await this.#caughtUp(`fault ${index + 1}, ${name}`);
+      this.duplicates.set(name, (this.duplicates.get(name) ?? 0) + this.total('duplicates') - duplicates);
+      // A scripted fault that is left over would strike during another.
+      this.sim.clearFaults();
       if (index >= this.lastRestart) this.samples.push(await this.#sample());
       if ((index + 1) % 20 === 0) console.log(`${index + 1} faults, ${this.total('arrived')} events`);
     }
-    this.sim.clearFaults();
-    // Each lane's last event comes after any repeats that are still on their way.
-    for (const lane of this.lanes) lane.change(this.random);
-    await this.#caughtUp('the last event');
     await this.red.stop();
   }
 
   #flow() {
     const nodes = this.lanes.flatMap((lane) => lane.nodes((id) => this.#revisions.get(id) ?? ''));
-    return [this.sim.orgNode(), this.sim.boomiNode(), ...nodes];
+    const { sim, mariadb, database, postgresUrl: url } = this.world;
+    return [
+      ...[sim.orgNode(), sim.boomiNode(), mariadb.configNode(database), ...nodes],
+      { id: 'postgres', type: 'event-store', credentials: { url } },
+      { id: 'catch', type: 'catch', scope: null, wires: [['debug']] },
+      { id: 'debug', type: 'debug', active: true, wires: [] },
+    ];
   }
 
   /** Sends each lane's events up to `goal` in slices, and causes the fault after one of them. */
   async #sendThrough(cause, goal) {
     const strikeAt = Math.floor(this.random() * (slicesPerFault - 1));
     const lastsMs = 100 + this.random() * 900;
+    const { sent } = this.lanes[0];
     let cure;
     for (let slice = 0; slice < slicesPerFault; slice++) {
-      for (const lane of this.lanes) {
-        const count = Math.ceil((goal - 1 - lane.sent) / (slicesPerFault - slice));
-        for (let made = 0; made < count; made++) lane.change(this.random);
-      }
+      const count = Math.round(sent + ((goal - sent) * (slice + 1)) / slicesPerFault);
+      for (const lane of this.lanes) await lane.sendUpTo(count, this.random, this.red);
       await sleep(this.random() * 10);
       if (slice === strikeAt) cure = await cause(this);
     }
@@ -96,16 +117,16 @@ class Soak {
   }
 
   #caughtUp(what) {
-    const behind = () => this.lanes.filter((lane) => lane.arrived < lane.sent);
+    let behind = this.lanes;
+    const areCaughtUp = async () => {
+      const states = await Promise.all(behind.map((lane) => lane.isCaughtUp(this.red)));
+      return (behind = behind.filter((_lane, index) => !states[index])).length === 0;
+    };
     const explain = (lane) => {
       const statuses = lane.nodes().map(({ id }) => this.red.status(id).text);
       return `lane ${lane.name} lacks ${lane.sent - lane.arrived} from ${lane.firstMissing()} (${statuses.join(' | ')})`;
     };
-    return this.red.until(
-      () => behind().length === 0,
-      () => `events after ${what}: ${behind().map(explain).join('; ')}`,
-      recoveryMs,
-    );
+    return this.red.until(areCaughtUp, () => `events after ${what}: ${behind.map(explain).join('; ')}`, recoveryMs);
   }
 
   async #sample() {
@@ -128,20 +149,23 @@ function trend(samples, figure) {
 }
 
 /** Prints the figures, and returns what is wrong. */
-function report(soak, seconds) {
-  const rows = soak.lanes.map((lane) => ({
-    channel: lane.channel,
+async function report(soak, seconds) {
+  const wrong = await Promise.all(soak.lanes.map((lane) => lane.wrongRecords()));
+  const repeating = [...soak.duplicates].filter(([, count]) => count > 0);
+  const rows = soak.lanes.map((lane, index) => ({
+    object: lane.changes.object,
     from: lane.from,
     to: lane.to,
     events: lane.sent,
     lost: lane.sent - lane.arrived,
     duplicates: lane.duplicates,
-    'wrong records': lane.wrongRecords().length,
+    'wrong records': wrong[index].length,
   }));
   const [heap, handles] = [trend(soak.samples, 'heapMb'), trend(soak.samples, 'handles')];
   const { deliveries, logins } = soak.sim.counters;
   console.table(rows);
   console.log(`Faults: ${[...soak.faultCounts].map(([name, count]) => `${name} ${count}`).join(', ')}`);
+  console.log(`Duplicates after: ${repeating.map(([name, count]) => `${name} ${count}`).join(', ')}`);
   console.log(`${soak.total('sent')} events, ${deliveries} deliveries and ${logins} logins in ${seconds} s`);
   console.log(
     `Over the last ${soak.samples.length} faults, in one process: memory from ${heap[0].toFixed(1)} to ` +
@@ -149,6 +173,7 @@ function report(soak, seconds) {
   );
   return [
     rows.some((row) => row['wrong records'] > 0) && "a record's last state is wrong",
+    ...repeating.map(([name]) => !mayRepeat.has(name) && `"${name}" caused duplicates`),
     heap[1] - heap[0] > mostHeapGrowthMb && 'memory grew',
     handles[1] - handles[0] > mostMoreHandles && 'handles grew',
     /Error stopping node|TypeError|RangeError/.exec(soak.red.log)?.[0],
@@ -159,16 +184,21 @@ async function main() {
   const options = readOptions();
   console.log(`Soak with seed ${options.seed}: ${options.events} events, ${options.faults} faults`);
   const sim = await openSimulator({ ledgerSize: 0, pollHoldMs: 1000, keepaliveMs: 1000, batchSize: [1000, 37, 250] });
-  const soak = new Soak(sim, options);
-  const started = Date.now();
+  const [mariadb, postgres] = [new MariaDb(), new Postgres()];
+  let soak;
   try {
+    await Promise.all([mariadb.create(), postgres.create()]);
+    const [database, postgresUrl] = [await mariadb.newDatabase(), await postgres.newDatabase()];
+    await mariadb.query(database, 'CREATE TABLE copies (n serial, Record__c char(18), Serial__c int)');
+    soak = new Soak({ sim, mariadb, database, postgres, postgresUrl }, options);
+    const started = Date.now();
     await soak.run();
-    const problems = report(soak, Math.round((Date.now() - started) / 1000));
+    const problems = await report(soak, Math.round((Date.now() - started) / 1000));
     if (problems.length > 0) throw new Error(problems.join('; '));
     console.log('Passed: no event was lost, and every record ended right.');
   } finally {
     await sim.close();
-    await soak.red.dispose();
+    await Promise.all([mariadb.dispose(), postgres.dispose(), soak?.red.dispose()]);
   }
 }
 

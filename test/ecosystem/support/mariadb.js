@@ -68,4 +68,4 @@ class MariaDb extends Server {
   }
 }
 
-module.exports = { useMariaDb: () => useServer(new MariaDb()) };
+module.exports = { MariaDb, useMariaDb: () => useServer(new MariaDb()) };
