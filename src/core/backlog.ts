@@ -94,6 +94,19 @@ export class Backlog {
     this.makeReady(blocked.behind.splice(0));
   }
 
+  /** These attempts have been given up, wherever they wait. */
+  drop(ids: ReadonlySet<number>): void {
+    const others = (list: number[]): number[] => list.filter((id) => !ids.has(id));
+    for (const blocked of this.blocked.values()) {
+      this.behindCount -= blocked.behind.length;
+      blocked.behind = others(blocked.behind);
+      this.behindCount += blocked.behind.length;
+    }
+    for (const id of ids) this.release(id);
+    for (const [nodeId, list] of this.unconfirmed) this.unconfirmed.set(nodeId, others(list));
+    this.ready = others(this.ready);
+  }
+
   /** Makes parked attempts due now: these, or else all. */
   retry(ids: Iterable<number> = this.parked.keys()): void {
     const due: number[] = [];

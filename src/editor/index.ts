@@ -1,5 +1,7 @@
 /** What the nodes' HTML files use, as the global `salesforceBoomi`. */
 import { addressIn } from './boomi/topics.js';
+import browserStyles from './browser/browser.css';
+import { browseAction, openEventBrowser } from './browser/open.js';
 import { addTriangle, markFields, watchForProblems } from './checks/marks.js';
 import { addConnectionTest } from './connection-test.js';
 import { boomiEnvironment } from './dialogs/boomi-environment.js';
@@ -37,7 +39,9 @@ function dialog(prepare: (node: EditorNode) => unknown): (this: EditorNode) => v
 
 // Node-RED runs this script once for each HTML file that names it. Only the first run counts.
 if (!window.salesforceBoomi) {
-  element('style', '', formStyles + pickerStyles + recordStyles + sidebarStyles).appendTo(document.head);
+  element('style', '', formStyles + pickerStyles + recordStyles + sidebarStyles + browserStyles).appendTo(
+    document.head,
+  );
   RED.events.on('registry:node-type-added', completeTemplate);
   RED.events.on('registry:node-type-added', addTriangle);
   window.salesforceBoomi = {
@@ -63,6 +67,7 @@ if (!window.salesforceBoomi) {
     saveSalesforceIn,
     addToEditor(): void {
       sidebar = new Sidebar();
+      RED.actions.add(browseAction, () => openEventBrowser());
       watchStartChanges('on');
       watchForProblems('on');
       // A deploy can create and change PushTopics.
@@ -70,6 +75,7 @@ if (!window.salesforceBoomi) {
     },
     removeFromEditor(): void {
       sidebar?.remove();
+      RED.actions.remove(browseAction);
       watchStartChanges('off');
       watchForProblems('off');
       RED.events.off('deploy', forgetCatalogue);

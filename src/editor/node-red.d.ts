@@ -51,8 +51,10 @@ declare const RED: {
     show(id: string): void;
     config: { refresh(): void };
   };
+  tray: { show(options: Record<string, unknown>): void; close(done: () => void): void };
   user: { hasPermission(permission: string): boolean };
   utils: {
+    createObjectElement(value: unknown, options: Record<string, unknown>): JQuery;
     getNodeLabel(node: EditorNode, fallback: string): string;
     validatePropertyExpression(path: string): boolean;
   };

@@ -6,6 +6,7 @@
  *   the locale file's `label.org`.
  */
 import acknowledgement from './rows/acknowledgement.html';
+import events from './rows/events.html';
 import failures from './rows/failures.html';
 import keep from './rows/keep.html';
 import name from './rows/name.html';
@@ -14,7 +15,7 @@ import store from './rows/store.html';
 import { commonKey, packageName } from './text.js';
 import { element, icon } from './widgets.js';
 
-const sharedRows: Record<string, string> = { acknowledgement, failures, keep, name, network, store };
+const sharedRows: Record<string, string> = { acknowledgement, events, failures, keep, name, network, store };
 
 function withLabels(markup: string): JQuery {
   const holder = element('div').html(markup);

@@ -65,12 +65,14 @@ export function confirm(
   objection: () => string | undefined = () => undefined,
 ): Promise<boolean> {
   const problemPlace = element('div');
+  const focused = document.activeElement;
   content.on('input change', () => problemPlace.empty());
   return new Promise((resolve) => {
     const answer = (agreed: boolean) => (): void => {
       const problem = agreed && objection();
       if (problem) return void problemPlace.empty().append(note('error', problem)).appendTo(content);
       notification.close();
+      if (focused instanceof HTMLElement) focused.focus();
       resolve(agreed);
     };
     const notification = RED.notify(content.addClass('sfb-question'), {
@@ -81,6 +83,10 @@ export function confirm(
         { text: yes, class: 'primary', click: answer(true) },
       ],
     });
+    // The keyboard must reach the question, and a stray Enter must not agree to it.
+    const box = content.closest('.red-ui-notification');
+    box.find('.ui-dialog-buttonset button').first().trigger('focus');
+    box.on('keydown', ({ key }) => (key === 'Escape' ? (answer(false)(), false) : undefined));
   });
 }
 

@@ -1,6 +1,7 @@
 import type { Node, NodeStatus } from 'node-red';
 import type { Delays, Health } from '../core/health.js';
-import type { OutboxRows } from '../core/output/outbox-rows.js';
+import type { Outbox } from '../core/output/outbox.js';
+import type { Item } from '../core/output/publisher.js';
 import type { Source } from '../core/source/source.js';
 import type { Store } from '../store/store.js';
 
@@ -14,8 +15,8 @@ export interface Monitored {
   readonly delays?: () => Promise<Delays>;
   /** `id` is that of its `event-store`, or empty for the journal in the user directory. */
   readonly journal?: { id: string; store: Store };
-  /** Outputs only: the messages that it has in the store. */
-  readonly outbox?: OutboxRows | undefined;
+  /** Outputs only. */
+  readonly outbox?: Outbox<Item>;
   /** Sources only. */
   readonly source?: Source;
   /** Does what a button in the sidebar, or a source's `msg.action`, asks. Rejects with a message for the user. */

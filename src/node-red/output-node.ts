@@ -6,7 +6,7 @@ import type { Result } from '../core/output/job.js';
 import { Outbox } from '../core/output/outbox.js';
 import { Output } from '../core/output/output.js';
 import type { Item, Publisher, Receipt } from '../core/output/publisher.js';
-import { isRefusal, rejectionOf } from '../core/output/rejection.js';
+import { isRefusal, receiptsOf, rejectionOf } from '../core/output/rejection.js';
 import { hasCaller, tellCaller } from './callers.js';
 import { runtimeOf } from './compat.js';
 import { readDestination, type DestinationSetting } from './destination.js';
@@ -72,7 +72,7 @@ export function runOutput<I extends Item>(RED: NodeAPI, node: Node, options: Out
   });
   const monitor = new Monitor(
     {
-      ...{ node, subject, outbox: outbox.rows, journal: { id: text(config.store, 'Store'), store } },
+      ...{ node, subject, outbox, journal: { id: text(config.store, 'Store'), store } },
       health: () => health(outbox.health(output.health())),
       delays: () => outbox.delays(),
       act: ({ action }) => Promise.resolve(choice(action, 'The action', ['retry'])).then(() => outbox.tryNow()),
@@ -130,15 +130,19 @@ export function runOutput<I extends Item>(RED: NodeAPI, node: Node, options: Out
       if (error && result?.outcomes.some(receiptIn)) keepOnly(node, msg, restOf(msg, result));
       finishSafely(node, () => done(error), error);
     };
+    const passOn = (result: Result): Error | undefined => {
+      tracked?.published(receiptsOf(result));
+      return reportSafely(msg, result, send);
+    };
     if (tracked && !tracked.mayEndEarly) {
       const owner = { isWithdrawn: () => tracked.standing() === 'withdrawn' };
-      return output.publish(msg, owner, (result) => finish(reportSafely(msg, result, send), result));
+      return output.publish(msg, owner, (result) => finish(passOn(result), result));
     }
     let last: Result | undefined;
     outbox.submit({
       msg,
       tracked,
-      report: (result) => reportSafely(msg, (last = result), send),
+      report: (result) => passOn((last = result)),
       finish: (error) =>
         error && tracked?.standing() !== 'tracked'
           ? isTakenOver(msg, error, () => done(error), last)

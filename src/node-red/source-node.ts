@@ -2,6 +2,7 @@ import type { Node, NodeAPI } from 'node-red';
 import { SettingError } from '../core/faults.js';
 import type { Health } from '../core/health.js';
 import type { Checkpoint } from '../core/position.js';
+import { FailureLog } from '../core/source/failure-log.js';
 import { Source, type SourceOptions } from '../core/source/source.js';
 import { Monitor } from './monitor.js';
 import { sourceProperties } from './properties/common.js';
@@ -62,6 +63,7 @@ export function runSource<C extends Checkpoint>(RED: NodeAPI, node: Node, option
     ...{ store, sender, maxInFlight, timings, onNotice },
     nodeId: node.id,
     keepMs: keepMsOf(RED, config),
+    failureLog: new FailureLog((line, isWarning) => (isWarning ? node.warn(line) : node.log(line))),
     onFault: (fault) => node.error(fault, { topic: subject }),
     onFreshStart: () => {
       const message = `${store.engine.label} has no saved position for this node on ${subject}, so it starts ${start}.`;

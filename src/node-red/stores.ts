@@ -21,7 +21,7 @@ export interface AcquiredStore {
   release: () => Promise<void> | void;
 }
 
-const journalFile = 'journal.sqlite';
+export const journalFile = 'journal.sqlite';
 /** The file can be open only once, so all nodes share one store, and the next waits until the last has closed. */
 let local: { path: string; store: Store; users: number } | undefined;
 let closing: Promise<void> = Promise.resolve();

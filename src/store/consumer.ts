@@ -2,6 +2,7 @@
 import type { Checkpoint } from '../core/position.js';
 import type { Outcome } from '../core/outcome.js';
 import { chunks, list, rows, sql, toColumn, type Engine, type Statement } from './engine.js';
+import { appendNotes, type BlockNote } from './history.js';
 import type { Lease } from './leases.js';
 
 /** What is needed to schedule a stored attempt without loading it. */
@@ -34,11 +35,15 @@ export interface Changes {
   remove: readonly number[];
   /** Stored attempts that only change their outcome to `skipped`. */
   skip?: readonly number[];
+  notes?: readonly BlockNote[];
 }
 
 const summaryColumns = sql`id, record AS key, outcome, node_id AS "nodeId", due, received, seq`;
 export const attemptColumns = sql`${summaryColumns}, stream, tries, error, data`;
 export const isUnfinished = sql`outcome NOT IN ('caught', 'skipped', 'done')`;
+/** The `data` of an event that was skipped before its source had read it. */
+const unreadData = '{"unread":true}';
+export const isUnreadSkip = sql`outcome = 'skipped' AND tries = 0 AND data = ${unreadData}`;
 const summariesPerRead = 2000;
 const bytesPerLoad = 2_000_000;
 /** A row's other columns and its index entry. */
@@ -67,7 +72,7 @@ export class Consumer {
     return (this.nextId += count) - count;
   }
 
-  async save({ checkpoint, put, remove, skip = [] }: Changes): Promise<void> {
+  async save({ checkpoint, put, remove, skip = [], notes = [] }: Changes): Promise<void> {
     await this.lease.write([
       ...putAttempts(this.id, put),
       ...chunks(remove).map(
@@ -77,6 +82,7 @@ export class Consumer {
         (ids) => sql`UPDATE salesforce_boomi_attempts SET outcome = 'skipped', due = NULL, changed = NOW_MS
           WHERE ${this.own} AND id IN ${list(ids)}`,
       ),
+      ...appendNotes(this.id, notes),
       ...(checkpoint ? [setCheckpoint(this.id, checkpoint)] : []),
     ]);
     this.onWritten(put.reduce((bytes, { data }) => bytes + data.length, 0));
@@ -114,6 +120,17 @@ export class Consumer {
       sql`SELECT received FROM salesforce_boomi_attempts WHERE ${this.own} AND id = ${id}`,
     );
     return row?.received;
+  }
+
+  /** A row for an event that is skipped before it is read. */
+  unreadSkip(entry: Pick<StoredAttempt, 'stream' | 'seq' | 'received'>, id = this.takeIds()): StoredAttempt {
+    return { ...entry, id, outcome: 'skipped', tries: 0, data: unreadData };
+  }
+
+  unreadSkips(): Promise<{ id: number; stream: string; seq: number }[]> {
+    return this.engine.query(
+      sql`SELECT id, stream, seq FROM salesforce_boomi_attempts WHERE ${this.own} AND ${isUnreadSkip}`,
+    );
   }
 
   /** The unfinished attempts of some records. */

@@ -33,6 +33,8 @@ export interface Engine {
   space(): Promise<Space>;
   /** Gives the space of deleted rows back, as far as the engine can. */
   compact(): Promise<void>;
+  /** Removes the bytes of all that has been deleted or overwritten, as far as the engine can. */
+  scrub(): Promise<void>;
   close(): Promise<void>;
 }
 

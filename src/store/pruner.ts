@@ -3,6 +3,7 @@ import { EventEmitter } from 'node:events';
 import type { JournalSize } from '../core/health.js';
 import { isUnfinished } from './consumer.js';
 import { sql, type Engine, type Statement } from './engine.js';
+import { pruneHistory } from './history.js';
 import { isLeased } from './leases.js';
 import { pruneMemories } from './memory.js';
 
@@ -120,6 +121,7 @@ export class Pruner extends EventEmitter {
     let pruned = false;
     for (const stream of streams) {
       while (await this.pruneStep(stream, ({ received }) => received <= Date.now() - stream.keepMs)) pruned = true;
+      if (stream.first > 0) await engine.query(pruneHistory(stream.id, stream.first));
     }
     await this.pruneAttempts(
       sql`changed <= ${Date.now()} - (SELECT keep_ms FROM salesforce_boomi_consumers WHERE id = consumer)`,
@@ -157,6 +159,13 @@ export class Pruner extends EventEmitter {
       sql`SELECT consumer AS id, CAST(sum(bytes) AS bigint) AS bytes FROM salesforce_boomi_attempts
         WHERE ${condition} GROUP BY consumer`,
     );
+  }
+
+  private async sizeOfHistory(): Promise<number> {
+    const [row] = await this.engine.query<{ bytes: number | null }>(
+      sql`SELECT CAST(sum(bytes) AS bigint) AS bytes FROM salesforce_boomi_history`,
+    );
+    return row?.bytes ?? 0;
   }
 
   private async retireAbsentNodes(): Promise<void> {
@@ -236,11 +245,14 @@ export class Pruner extends EventEmitter {
 
   private async makeRoom(streams: StreamRow[]): Promise<void> {
     let consumers = await this.sizeOfConsumers(sql`1 = 1`);
-    const total = (): number => [...streams, ...consumers].reduce((sum, { bytes }) => sum + bytes, 0);
+    let history = await this.sizeOfHistory();
+    const total = (): number => [...streams, ...consumers].reduce((sum, { bytes }) => sum + bytes, history);
     const isOver = (): boolean => total() > this.mostBytes * prunedShare;
     for (let stream; isOver() && (stream = await this.withOldestFinished(streams));) {
       const excess = total() - this.mostBytes * prunedShare;
       if (!(await this.pruneStep(stream, (_batch, freed) => freed < excess))) break;
+      await this.engine.query(pruneHistory(stream.id, stream.first));
+      history = await this.sizeOfHistory();
     }
     if (isOver()) {
       await this.pruneAttempts(sql`1 = 1`);

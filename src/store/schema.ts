@@ -4,8 +4,8 @@ import { ConnectionFault } from '../core/faults.js';
 /** Format 1 was position files, spools and the table salesforce_boomi_positions; see migrations/. */
 export const format = 2;
 
-/** A journal of this format that lacks these gains them when it is opened. See memory.ts. */
-export const createMemoryTables = `
+/** A journal of this format that lacks these gains them when it is opened. See memory.ts and history.ts. */
+export const addedTables = `
   CREATE TABLE IF NOT EXISTS salesforce_boomi_memories (id text PRIMARY KEY, consumer text NOT NULL);
   CREATE TABLE IF NOT EXISTS salesforce_boomi_records (
     memory text NOT NULL, record text NOT NULL, expires bigint, data text NOT NULL, PRIMARY KEY (memory, record)
@@ -16,7 +16,14 @@ export const createMemoryTables = `
     memory text NOT NULL, event text NOT NULL, stream text NOT NULL, seq bigint NOT NULL, data text NOT NULL,
     PRIMARY KEY (memory, event)
   );
-  CREATE INDEX IF NOT EXISTS salesforce_boomi_notes_entry ON salesforce_boomi_notes (memory, stream, seq);`;
+  CREATE INDEX IF NOT EXISTS salesforce_boomi_notes_entry ON salesforce_boomi_notes (memory, stream, seq);
+  CREATE TABLE IF NOT EXISTS salesforce_boomi_history (
+    stream text NOT NULL, block bigint NOT NULL, consumer text NOT NULL, next_seq bigint NOT NULL,
+    bytes bigint NOT NULL, notes text NOT NULL,
+    PRIMARY KEY (stream, block, consumer)
+  );
+  CREATE INDEX IF NOT EXISTS salesforce_boomi_attempts_entry ON salesforce_boomi_attempts (stream, seq)
+    WHERE stream IS NOT NULL;`;
 
 /** Valid in SQLite and in PostgreSQL. Times are epoch milliseconds. */
 export const createTables = `
@@ -47,7 +54,7 @@ export const createTables = `
     bytes bigint NOT NULL, data text NOT NULL,
     PRIMARY KEY (consumer, id)
   );
-  ${createMemoryTables}
+  ${addedTables}
   INSERT INTO salesforce_boomi_format SELECT ${format} WHERE NOT EXISTS (SELECT 1 FROM salesforce_boomi_format);`;
 
 /** A short id that every instance derives alike. It is part of each message's token. */

@@ -3,7 +3,9 @@ import type { Timings } from '../core/timings.js';
 import type { Consumer } from './consumer.js';
 import { consumerId, Consumers, type ConsumerName } from './consumers.js';
 import type { Engine } from './engine.js';
+import { Erasure } from './erasure.js';
 import { Leases } from './leases.js';
+import { Listing } from './listing.js';
 import { Pruner } from './pruner.js';
 import { Streams } from './streams.js';
 
@@ -39,6 +41,8 @@ export class Store {
   readonly streams: Streams;
   readonly consumers: Consumers;
   readonly pruner: Pruner;
+  readonly listing: Listing;
+  readonly erasure: Erasure;
   /** By the id of its first slot, the slot that a `perInstance` consumer had last. */
   private readonly slots = new Map<string, number>();
 
@@ -51,6 +55,8 @@ export class Store {
     this.leases = new Leases(engine, timings.leaseMs);
     this.streams = new Streams(engine, onWritten);
     this.consumers = new Consumers(engine, this.leases, onWritten);
+    this.listing = new Listing(engine);
+    this.erasure = new Erasure(engine);
     this.pruner = new Pruner(engine, {
       mostBytes,
       intervalMs: timings.pruneMs,

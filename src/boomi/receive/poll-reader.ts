@@ -36,14 +36,15 @@ export class PollReader implements Reader {
       const nextStream = stream === own ? undefined : streamId;
       for (const run of runs) {
         const { transport, time } = run.position;
+        const events = eventsOf(run, stream.id);
         const checkpoint = (index: number): Checkpoint => ({
           stream: stream.id,
-          seq: run.seq + index,
+          seq: events[index]?.seq ?? run.seq + run.entries.length,
           nextStream,
           position: { transport, time },
         });
-        yield { events: eventsOf(run, stream.id), checkpoint };
-        at = checkpoint(run.entries.length);
+        yield { events, checkpoint };
+        at = checkpoint(events.length);
       }
       if (at.seq! < stream.state.head) continue;
       if (stream === own) await once(stream, 'change', { signal });
@@ -58,13 +59,9 @@ export class PollReader implements Reader {
   }
 }
 
+/** An entry that has been erased is a marker. */
 function eventsOf({ entries, seq, bytesEach: bytes, received: time }: Run<Message>, stream: string): SourceEvent[] {
-  return entries.map((entry, index) => ({
-    message: restoreMessage(entry),
-    key: undefined,
-    bytes,
-    time,
-    stream,
-    seq: seq + index,
-  }));
+  return entries.flatMap((entry, index) =>
+    'marker' in entry ? [] : { message: restoreMessage(entry), key: undefined, bytes, time, stream, seq: seq + index },
+  );
 }

@@ -7,6 +7,8 @@ export interface Tracked {
   standing(): 'tracked' | 'observed' | 'withdrawn';
   /** Whether it can be acknowledged elsewhere. */
   readonly mayEndEarly: boolean;
+  /** Keeps what the service has answered with the event. */
+  published(receipts: readonly Receipt[]): void;
 }
 
 /** Who wants a message published: its source, or the outbox. */

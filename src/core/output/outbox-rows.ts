@@ -3,8 +3,10 @@ import type { ConsumerName } from '../../store/consumers.js';
 import type { Store } from '../../store/store.js';
 import { Backlog } from '../backlog.js';
 import { asConnectionFault, type ConnectionFault } from '../faults.js';
+import { mostRecentBytes, Recent, type Ended } from '../recent.js';
 import { Supervisor, untilAborted } from '../supervisor.js';
 import { fromRow, toLeaving, toRow, type LeavingMessage, type OutboxMessage } from './outbox-message.js';
+import { weigh } from './serialise.js';
 import { StoredOrder, WaitingLists } from './waiting-lists.js';
 
 export interface OutboxRowsOptions {
@@ -28,6 +30,7 @@ const bytesPerWrite = 2_000_000;
 export class OutboxRows {
   readonly waiting = new WaitingLists();
   parked = new Backlog(() => this.options.onChange());
+  readonly recent = new Recent();
   /** Until the first try to open the store has ended. */
   isOpening = true;
   /** Older messages may yet come, from a process whose lease has not run out. */
@@ -55,6 +58,11 @@ export class OutboxRows {
       onChange: () => undefined,
     });
     options.store.pruner.on('change', this.onChange);
+  }
+
+  /** Absent while the store is not open. */
+  get consumerId(): string | undefined {
+    return this.consumer?.id;
   }
 
   /** Why no more can be stored, if so. */
@@ -90,6 +98,20 @@ export class OutboxRows {
     this.removed.set(message.id, message.received);
   }
 
+  /** Lets the event browser show a message that has been removed. */
+  remember({ id, copy, received, parkings }: OutboxMessage, outcome: Ended['outcome'], trail: Ended['trail']): void {
+    if (!this.consumer) return;
+    const message = (copy.req ?? copy.res) ? { ...copy, req: undefined, res: undefined } : copy;
+    let bytes;
+    try {
+      bytes = weigh(message, mostRecentBytes);
+    } catch {
+      return;
+    }
+    id ??= this.consumer.takeIds();
+    this.recent.add({ id, outcome, message, received, ended: Date.now(), bytes, tries: parkings + 1, trail });
+  }
+
   /** Never rejects: `fault` says how it went. */
   async save(): Promise<void> {
     // Each write is a turn of its own, so that a flood of messages does not keep older ones from being loaded.
@@ -114,12 +136,19 @@ export class OutboxRows {
     });
   }
 
-  /** Gives up messages that are only in the store. They stay there, as skipped. */
-  async skip(ids: readonly number[]): Promise<void> {
-    const skip = ids.filter((id) => !this.inMemory.has(id));
-    await this.consumer?.save({ put: [], remove: [], skip });
-    for (const id of skip) this.parked.release(id);
-    this.skipped += skip.length;
+  /** Gives up messages, whose rows stay as skipped. `withdraw` must stop those in memory, and clear their ids. */
+  async skip(ids: ReadonlySet<number>, withdraw: () => void): Promise<void> {
+    const isSaved = await this.inTurn(async (consumer) => {
+      const isUnsaved = (id: number): boolean => this.unsaved.has(this.inMemory.get(id)!);
+      while ([...ids].some(isUnsaved)) await this.write(consumer);
+      withdraw();
+      for (const id of ids) this.inMemory.delete(id);
+      this.waiting.drop(ids);
+      this.parked.drop(ids);
+      this.skipped += ids.size;
+      await consumer.save({ put: [], remove: [], skip: [...ids] });
+    });
+    if (!isSaved) throw this.fault ?? new Error('The store of this output is not open.');
   }
 
   async receivedAt(id: number | undefined): Promise<number | undefined> {

@@ -4,13 +4,14 @@ import { ConnectionFault } from '../faults.js';
 import { earliest, lagOf, type Delays, type Health } from '../health.js';
 import type { Message } from '../message.js';
 import type { Timings } from '../timings.js';
+import { addError, addReceipts, type Trail } from '../trail.js';
 import type { Owner, Result, Tracked } from './job.js';
 import type { OutboxMessage } from './outbox-message.js';
 import { OutboxRows } from './outbox-rows.js';
 import type { Output } from './output.js';
 import type { Item } from './publisher.js';
 import { queueLimits } from './queue-limits.js';
-import { isRefusal } from './rejection.js';
+import { isRefusal, receiptsOf, rejectionOf } from './rejection.js';
 import { anyDestination } from './waiting-lists.js';
 
 /** One message that has been given to the node, and the ways to answer for it. */
@@ -181,6 +182,32 @@ export class Outbox<I extends Item> {
     this.options.output.tryNow();
   }
 
+  /** Those in memory. */
+  get messages(): Iterable<OutboxMessage> {
+    return this.all;
+  }
+
+  /** Why nothing can be published now, if so. */
+  get outage(): { error: string; tryNow(): void } | undefined {
+    const { output } = this.options;
+    return output.isFailing ? { error: output.health().detail ?? '', tryNow: () => output.tryNow() } : undefined;
+  }
+
+  /** Gives up messages by the ids of their rows. One that is in a request under way may still be published. */
+  async skip(ids: ReadonlySet<number>): Promise<void> {
+    await this.rows?.skip(ids, () => {
+      for (const held of this.all) {
+        if (!ids.has(held.id!)) continue;
+        Object.assign(held, { id: undefined, isGivenUp: true, onOverdue: undefined, error: undefined });
+        if (this.withCallers.has(held)) held.submission.warn(new Error('The message was skipped.'));
+      }
+    });
+  }
+
+  sendAgain(msg: Message): void {
+    this.options.resubmit(this.options.copyOf(msg));
+  }
+
   /** Publishes what it can, and stores the rest. */
   async close(): Promise<void> {
     const { rows, options } = this;
@@ -271,8 +298,20 @@ export class Outbox<I extends Item> {
     const isUnpublished = result.error !== undefined || result.outcomes.some(isRefusal);
     if (error && isUnpublished && wasOwn && !isTakenOver) this.park(held, error, result);
     else rows?.remove(held);
+    if (wasOwn && held.due === undefined) this.remember(held, result);
     this.saveSoon();
     if ((this.counts.get(held.destination) ?? 0) < loadBelow && rows?.waiting.lists.size) this.rowsChanged();
+  }
+
+  private remember(held: Held, result: Result): void {
+    const { nodeId } = this.options;
+    // It was skipped, and has a row that says so, or its source has taken it back.
+    if (result.withdrawn && held.error === undefined) return;
+    const refusal = (result.error ?? rejectionOf(result))?.message ?? (result.withdrawn ? held.error : undefined);
+    const [trail, message] = [{} as Trail, refusal ?? held.error];
+    if (message !== undefined) addError(trail, { message, nodeId });
+    addReceipts(trail, nodeId, receiptsOf(result));
+    this.rows?.remember(held, refusal === undefined ? 'done' : 'caught', trail);
   }
 
   private park(held: Held, error: Error, result: Result): void {

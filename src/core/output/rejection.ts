@@ -1,5 +1,6 @@
 import { ContentFault } from '../faults.js';
 import type { Result } from './job.js';
+import type { Receipt } from './publisher.js';
 
 interface Reason {
   code: string;
@@ -26,6 +27,11 @@ export function rejectionOf({ outcomes, list }: Result): Rejection | undefined {
     indexes: items.map((item) => item.index),
     items,
   };
+}
+
+/** Those of the message's events that were published. */
+export function receiptsOf({ outcomes }: Result): Receipt[] {
+  return outcomes.filter((outcome): outcome is Receipt => outcome !== undefined && !isRefusal(outcome));
 }
 
 export function isRefusal(outcome: unknown): outcome is ContentFault {

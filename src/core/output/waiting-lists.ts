@@ -25,6 +25,14 @@ export class WaitingLists {
     this.coming.set(destination, (this.coming.get(destination) ?? 0) + 1);
   }
 
+  drop(ids: ReadonlySet<number>): void {
+    for (const [destination, list] of this.lists) {
+      const others = list.filter((id) => !ids.has(id));
+      if (others.length > 0) this.lists.set(destination, others);
+      else this.lists.delete(destination);
+    }
+  }
+
   /** A message that was expected has been written. */
   add(destination: string, id: number): void {
     const left = this.coming.get(destination)! - 1;

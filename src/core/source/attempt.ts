@@ -1,6 +1,8 @@
 import type { StoredAttempt } from '../../store/consumer.js';
 import { restoreMessage, storeMessage, type Message } from '../message.js';
 import type { Outcome } from '../outcome.js';
+import type { Ended } from '../recent.js';
+import type { Trail } from '../trail.js';
 import type { Batch, SourceEvent } from './reader.js';
 
 /**
@@ -31,6 +33,7 @@ export interface AttemptData {
   overtaken?: boolean;
   parkings?: number;
   late?: boolean;
+  trail?: Trail | undefined;
   /** Where its messages are in the flow. Only the sender reads it. */
   flow?: unknown;
 }
@@ -42,6 +45,8 @@ export class Attempt {
   tries = 0;
   /** Its latest failure, until it is through. */
   failure: Failure | undefined = undefined;
+  /** Its errors and receipts. Most attempts have none. */
+  trail: Trail | undefined = undefined;
   parkings = 0;
   /** Until when it is sent again if the node that has not confirmed it loses its state. */
   unconfirmedUntil: number | undefined = undefined;
@@ -72,6 +77,7 @@ export class Attempt {
       message,
       nextSeq,
       flow,
+      trail,
       overtaken = false,
       parkings = 0,
       late = false,
@@ -87,7 +93,7 @@ export class Attempt {
     });
     const failure = row.error ? { message: row.error, nodeId: row.nodeId ?? undefined } : undefined;
     if (row.outcome === 'unconfirmed') attempt.unconfirmedUntil = row.due ?? undefined;
-    return Object.assign(attempt, { flow, overtaken, parkings, late, failure, tries: row.tries, stored: true });
+    return Object.assign(attempt, { flow, trail, overtaken, parkings, late, failure, tries: row.tries, stored: true });
   }
 
   get outcome(): Outcome {
@@ -99,9 +105,15 @@ export class Attempt {
     return this.state === 'working' || this.state === 'retrying' || this.state === 'parked';
   }
 
+  toEnded(outcome: Ended['outcome']): Ended {
+    const { id, tries, trail } = this;
+    const { message = {}, time: received, bytes } = this.event;
+    return { id, outcome, message, received, ended: Date.now(), bytes, tries, trail };
+  }
+
   toRow(flow: unknown, holderId: string | undefined, due: number | undefined): StoredAttempt {
     const { message, key, time, stream, seq, nextSeq } = this.event;
-    const data: AttemptData = { message: message && storeMessage(message).value, nextSeq, flow };
+    const data: AttemptData = { message: message && storeMessage(message).value, nextSeq, flow, trail: this.trail };
     // What overtakes it after this write is not noted in the row.
     if (this.overtaken || (this.state !== 'waiting' && !this.blocksRecord)) data.overtaken = true;
     if (this.parkings > 0) data.parkings = this.parkings;
@@ -122,4 +134,11 @@ export class Attempt {
       data: JSON.stringify(data),
     };
   }
+}
+
+/** Names the event by ids that the event browser finds. */
+export function describe({ event: { message, key } }: Attempt): string {
+  const { replayId, messageId } = (message?.salesforce ?? message?.boomi ?? {}) as Record<string, string | undefined>;
+  const id = replayId ?? messageId;
+  return `${id === undefined ? 'one event' : `event ${id}`}${key === undefined ? '' : ` of ${key}`}`;
 }

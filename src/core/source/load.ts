@@ -1,5 +1,5 @@
 import { noTotals } from '../health.js';
-import type { Attempt, Failure, State } from './attempt.js';
+import { describe, type Attempt, type Failure, type State } from './attempt.js';
 
 const leastBytes = 12_000_000;
 const bytesPerPlace = 4000;
@@ -16,9 +16,9 @@ export class Load {
   movedAt = Date.now();
   /** The attempts that have failed, and are neither through nor parked. */
   readonly failing = new Set<Attempt>();
-  lastFailure: (Failure & { time: number }) | undefined;
+  lastFailure: (Failure & { event: string; time: number }) | undefined;
   /** Why the last event was given back to its sender, until another one finishes. */
-  refused: Failure | undefined;
+  refused: (Failure & { event: string }) | undefined;
 
   private bytes = 0;
   private readonly mostBytes: number;
@@ -73,7 +73,11 @@ export class Load {
 
   failed(attempt: Attempt, failure: Failure): void {
     this.failing.add(attempt);
-    this.lastFailure = { ...failure, time: Date.now() };
+    this.lastFailure = { ...failure, event: describe(attempt), time: Date.now() };
+  }
+
+  givenBack(attempt: Attempt): void {
+    if (attempt.failure) this.refused = { ...attempt.failure, event: describe(attempt) };
   }
 
   finished({ late }: Attempt, outcome: 'done' | 'caught' | 'skipped'): void {

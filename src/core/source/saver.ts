@@ -2,6 +2,7 @@ import type { Consumer, StoredAttempt } from '../../store/consumer.js';
 import { asConnectionFault, type ConnectionFault } from '../faults.js';
 import type { Checkpoint } from '../position.js';
 import type { Attempt } from './attempt.js';
+import { Finished } from './finished.js';
 
 export interface SaverOptions {
   consumer: Consumer;
@@ -28,6 +29,8 @@ export class Saver {
   saved: Checkpoint | undefined;
   /** The attempts in memory that have a row. */
   readonly stored = new Map<number, Attempt>();
+  /** For the history. They are written with the checkpoint that passes them, or sooner. */
+  finished = new Finished();
   /** Those whose row is missing or out of date, each with the round in which it became so. */
   private readonly changed = new Map<Attempt, number>();
   /** By id, what the next write does: a row to put, or what to do with a stored one. */
@@ -143,20 +146,28 @@ export class Saver {
   }
 
   private async write(): Promise<void> {
-    const { pending, options } = this;
+    const { pending, finished, options } = this;
     const checkpoint = this.checkpoint();
-    if (pending.size === 0 && JSON.stringify(checkpoint) === JSON.stringify(this.saved)) return;
+    if (pending.size === 0 && finished.isEmpty && JSON.stringify(checkpoint) === JSON.stringify(this.saved)) return;
     this.pending = new Map();
+    this.finished = new Finished();
     this.pendingBytes = 0;
     const idsTo = (change: string): number[] => [...pending.keys()].filter((id) => pending.get(id) === change);
     const put = [...pending.values()].filter((change) => typeof change === 'object');
     try {
       await options.durable();
-      await options.consumer.save({ checkpoint, put, remove: idsTo('remove'), skip: idsTo('skip') });
+      await options.consumer.save({
+        checkpoint,
+        put,
+        remove: idsTo('remove'),
+        skip: idsTo('skip'),
+        notes: finished.notes(),
+      });
     } catch (error) {
       const newer = this.pending;
       this.pending = pending;
       for (const [id, change] of newer) this.plan(id, change);
+      this.finished.restore(finished);
       throw error;
     }
     this.saved = checkpoint;

@@ -1,7 +1,7 @@
 import type { OpenOptions, Store } from '../../store/store.js';
 import { connecting, earliest, lagOf, noTotals, type Condition, type Delays, type Health } from '../health.js';
 import type { Supervisor } from '../supervisor.js';
-import type { Attempt } from './attempt.js';
+import { describe, type Attempt, type Failure } from './attempt.js';
 import type { Reader } from './reader.js';
 import type { Sender } from './sender.js';
 import type { Session } from './session.js';
@@ -56,18 +56,23 @@ export class SourceHealth {
     if (!session) return this.onStandby ? (options.standby ?? { level: 'idle', state: 'standby' }) : connecting;
     const link = options.reader.condition(session.journal);
     const { load, backlog } = session.window;
-    const failure = load.failing.values().next().value?.failure;
+    const [failing] = load.failing;
     const full = options.store.pruner.refusal(session.consumer.id);
     if (link.level === 'failing') return link;
     if (full) return { level: 'failing', state: 'journal full', detail: full };
     if (parts.isPaused()) return { level: 'idle', state: 'paused' };
     if (options.sender.blocked() === 'not wired') return { level: 'waiting', state: 'not wired' };
-    if (failure) return { level: 'failing', state: 'retrying', detail: failure.message };
-    if (load.refused) return { level: 'failing', state: 'refusing', detail: load.refused.message };
+    if (failing?.failure)
+      return { level: 'failing', state: 'retrying', detail: named(failing.failure, describe(failing)) };
+    if (load.refused) return { level: 'failing', state: 'refusing', detail: named(load.refused, load.refused.event) };
     if (stall.reason) return { level: 'waiting', state: 'stalled', detail: stall.reason };
     if (!session.established) return connecting;
     if (backlog.parkedCount > 0)
-      return { level: 'waiting', state: `${backlog.parkedCount} parked`, detail: load.lastFailure?.message };
+      return {
+        level: 'waiting',
+        state: `${backlog.parkedCount} parked`,
+        detail: load.lastFailure && named(load.lastFailure, load.lastFailure.event),
+      };
     const silence = load.counts.unconfirmed > 0 ? options.sender.silence() : undefined;
     return silence ? { level: 'waiting', state: 'unconfirmed', detail: silence } : link;
   }
@@ -155,8 +160,6 @@ export class SourceHealth {
   }
 }
 
-export function describe({ event: { message, key } }: Attempt): string {
-  const { replayId, messageId } = (message?.salesforce ?? message?.boomi ?? {}) as Record<string, string | undefined>;
-  const id = replayId ?? messageId;
-  return `${id === undefined ? 'one event' : `event ${id}`}${key === undefined ? '' : ` of ${key}`}`;
+function named({ message }: Failure, event: string): string {
+  return `${message} (${event})`;
 }

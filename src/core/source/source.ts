@@ -5,12 +5,13 @@ import type { Condition, Delays, Health } from '../health.js';
 import type { Checkpoint } from '../position.js';
 import { Supervisor } from '../supervisor.js';
 import type { Timings } from '../timings.js';
-import { Attempt, type Reply } from './attempt.js';
+import { Attempt, describe, type Reply } from './attempt.js';
+import type { FailureLog } from './failure-log.js';
 import type { Notice } from './feed.js';
 import { Journal } from './journal.js';
 import type { Reader, Rereading, SourceEvent } from './reader.js';
 import type { Session } from './session.js';
-import { describe, SourceHealth, type HealthOptions } from './source-health.js';
+import { SourceHealth, type HealthOptions } from './source-health.js';
 import { StallWatch } from './stall.js';
 import { Window } from './window.js';
 
@@ -19,6 +20,7 @@ export interface SourceOptions<C extends Checkpoint> extends HealthOptions, Pick
   reader: Reader<C>;
   maxInFlight: number;
   timings: Timings;
+  failureLog: FailureLog;
   onNotice(notice: Notice): void;
   /** A fault of the connection that users should hear of. Repeats are left out. */
   onFault(fault: ConnectionFault): void;
@@ -193,7 +195,7 @@ export class Source<C extends Checkpoint = Checkpoint> {
   }
 
   private async openSession(name: ConsumerName, signal: AbortSignal): Promise<Session> {
-    const { store, keepMs, mode, adopts, sender, timings, maxInFlight } = this.options;
+    const { store, keepMs, mode, adopts, sender, timings, maxInFlight, failureLog } = this.options;
     const onChange = (): void => this.options.onChange();
     const onStandby = (): void => {
       this.figures.startAfresh({ onStandby: true });
@@ -220,7 +222,7 @@ export class Source<C extends Checkpoint = Checkpoint> {
       onShared: (deliveries) => void (totals.deliveriesSaved += deliveries),
     });
     const window: Window = new Window({
-      ...{ maxInFlight, consumer, sender, timings, totals, onChange },
+      ...{ maxInFlight, consumer, sender, timings, totals, failureLog, onChange },
       isDurable: store.engine.durable,
       refusal: () => store.pruner.refusal(consumer.id),
       flushJournal: () => journal.flush(),

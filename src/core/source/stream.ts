@@ -84,6 +84,13 @@ export class Stream extends EventEmitter {
     this.state.head += entries.length;
   }
 
+  /** Changes entries in memory as they have been changed in the store. */
+  replace(seqs: ReadonlySet<number>, change: (entry: unknown) => unknown): void {
+    this.recent = this.recent.map((run) => {
+      return { ...run, entries: run.entries.map((entry, at) => (seqs.has(run.seq + at) ? change(entry) : entry)) };
+    });
+  }
+
   /** The runs that have not been handed to the store. They count as handed over from now on. */
   takeUnsealed(): Run[] {
     const unsealed = this.recent.slice(this.recent.findLastIndex(({ seq }) => seq < this.sealedUpTo) + 1);

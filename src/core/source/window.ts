@@ -2,15 +2,19 @@ import type { Consumer } from '../../store/consumer.js';
 import { asConnectionFault, type ConnectionFault } from '../faults.js';
 import type { Counters } from '../health.js';
 import type { Checkpoint } from '../position.js';
+import { Recent } from '../recent.js';
 import type { Timings } from '../timings.js';
+import { addError } from '../trail.js';
 import { Attempt, type Failure, type Reply, type State } from './attempt.js';
 import { Backlog } from '../backlog.js';
+import type { FailureLog } from './failure-log.js';
 import { Load } from './load.js';
 import type { Batch, Rereading, SourceEvent } from './reader.js';
 import { RecordOrder, type Repair } from './record-order.js';
 import { eventsToFollow } from './repairs.js';
 import { Saver } from './saver.js';
 import type { Progress, Sender } from './sender.js';
+import { UnreadSkips } from './unread-skips.js';
 
 export interface WindowOptions {
   maxInFlight: number;
@@ -19,6 +23,7 @@ export interface WindowOptions {
   timings: Timings;
   /** They outlive the window. */
   totals: Counters;
+  failureLog?: FailureLog;
   /** Whether the store outlives the process. */
   isDurable: boolean;
   /** Why the store takes no more rows of this source, if so. */
@@ -40,8 +45,10 @@ export class Window implements Progress {
   readonly load: Load;
   readonly saver: Saver;
   readonly backlog = new Backlog(() => this.schedule());
+  readonly recent = new Recent();
+  readonly unreadSkips: UnreadSkips;
+  readonly sender: Sender;
   private readonly records = new RecordOrder();
-  private readonly sender: Sender;
   /** The batch that is being taken, or was taken last, and the index of its next event. */
   private batch: Batch;
   private index = 0;
@@ -75,6 +82,7 @@ export class Window implements Progress {
       onSaved: () => this.schedule(),
       onFault: (fault) => this.halt(fault),
     });
+    this.unreadSkips = new UnreadSkips(consumer, this.saver);
     sender.open(this);
   }
 
@@ -99,6 +107,7 @@ export class Window implements Progress {
 
   /** Takes note of the attempts that the store has, after `afterId`. */
   async restore(afterId?: number): Promise<void> {
+    if (afterId === undefined) await this.unreadSkips.restore();
     for await (const page of this.options.consumer.summaries(afterId)) {
       for (const row of page)
         if (row.outcome !== 'unconfirmed' || (row.due ?? 0) > Date.now()) this.backlog.restore(row);
@@ -138,9 +147,9 @@ export class Window implements Progress {
   }
 
   /** Sends events once more, before any new one. The later events of their records follow. */
-  sendAgain(events: readonly SourceEvent[]): void {
+  sendAgain(events: readonly SourceEvent[], tries = 1): void {
     for (const event of events) {
-      const attempt = this.repeatOf(event);
+      const attempt = this.repeatOf(event, tries);
       this.saver.forget(attempt);
       this.backlog.restore({ id: attempt.id, key: event.key, outcome: 'waiting', received: event.time });
     }
@@ -219,7 +228,10 @@ export class Window implements Progress {
   }
 
   failed(attempt: Attempt, failure: Failure): void {
+    const isFirst = !attempt.trail?.errors;
     attempt.failure = failure;
+    addError((attempt.trail ??= {}), failure);
+    if (isFirst) this.options.failureLog?.note('failed', attempt);
     this.load.totals.retries++;
     this.load.failed(attempt, failure);
     this.saver.note(attempt);
@@ -257,8 +269,8 @@ export class Window implements Progress {
     return attempt;
   }
 
-  private repeatOf(event: SourceEvent): Attempt {
-    const attempt = Object.assign(this.newAttempt(event, 1), { overtaken: true });
+  private repeatOf(event: SourceEvent, tries = 1): Attempt {
+    const attempt = Object.assign(this.newAttempt(event, tries), { overtaken: true });
     this.saver.put(attempt);
     return attempt;
   }
@@ -297,8 +309,14 @@ export class Window implements Progress {
       const attempt = this.newAttempt(batch.events[this.index]!);
       attempt.batch = batch;
       attempt.index = this.index++;
-      this.admit(attempt);
+      if (this.unreadSkips.cancel(attempt.event)) this.passBy(attempt);
+      else this.admit(attempt);
     }
+  }
+
+  private passBy(attempt: Attempt): void {
+    this.load.count(attempt, 1);
+    this.finish(attempt, 'skipped');
   }
 
   private admit(attempt: Attempt): void {
@@ -339,11 +357,21 @@ export class Window implements Progress {
     if (outcome !== 'done') this.saver.put(attempt);
     else if (attempt.stored && repair) repair.finished.push(attempt.id);
     else if (attempt.stored) this.saver.plan(attempt.id, 'remove');
+    if (outcome === 'done') this.recordDone(attempt);
     this.through(attempt);
     this.load.finished(attempt, outcome);
     this.forget(attempt);
     attempt.reply?.settle();
     attempt.reply = undefined;
+  }
+
+  /** A late message that gets through is no news of its event. */
+  private recordDone(attempt: Attempt): void {
+    const { stream, seq, message } = attempt.event;
+    if (attempt.late && !attempt.trail?.errors) return;
+    if (attempt.tries > 1) (attempt.trail ??= {}).tries = attempt.tries;
+    if (stream !== undefined && seq !== undefined) this.saver.finished.add(stream, seq, attempt.trail);
+    else if (message) this.recent.add(attempt.toEnded('done'));
   }
 
   private through(attempt: Attempt): void {
@@ -356,6 +384,7 @@ export class Window implements Progress {
   private park(attempt: Attempt): void {
     const { backlog } = this;
     const { parkedFirstMs, parkedAgainMs } = this.options.timings;
+    if (attempt.parkings === 0) this.options.failureLog?.note('parked', attempt);
     const due = backlog.dueOf(attempt.id) ?? Date.now() + (attempt.parkings++ === 0 ? parkedFirstMs : parkedAgainMs);
     backlog.park(attempt.id, attempt.event.key, due);
     this.load.failing.delete(attempt);
@@ -389,7 +418,9 @@ export class Window implements Progress {
   private giveBack(attempt: Attempt, reason: string): void {
     attempt.reply?.settle(new Error(reason));
     attempt.reply = undefined;
-    this.load.refused = attempt.failure ?? this.load.refused;
+    this.load.givenBack(attempt);
+    if (attempt.failure?.message !== reason) addError((attempt.trail ??= {}), { message: reason, nodeId: undefined });
+    this.recent.add(attempt.toEnded('refused'));
     this.count(attempt, -1);
     this.forget(attempt);
   }

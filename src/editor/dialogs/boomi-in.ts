@@ -1,5 +1,6 @@
 import { parseWebhookPath } from '../../boomi/receive/webhook-path.js';
 import { takePastedUrl, topicsOf, topicText } from '../boomi/topics.js';
+import { addBrowseButton } from '../browser/open.js';
 import { Form } from '../form.js';
 import { type Listing, Picker } from '../picker.js';
 import { textOf } from '../text.js';
@@ -63,5 +64,6 @@ export function boomiIn(node: EditorNode): void {
   form.part('.sfb-set-up').prop('open', !node.path);
   addSecret(form);
   addSubscriptionPicker(form);
+  addBrowseButton(form);
   form.explain('topic', '.sfb-topic-note', () => takePastedUrl(form), ['environment']);
 }

@@ -1,3 +1,4 @@
+import { addBrowseButton } from '../browser/open.js';
 import { Form } from '../form.js';
 import { addChangeFilters } from '../salesforce/change-filters.js';
 import { addChannelNote, mayHaveRecords, typedChannel } from '../salesforce/channel-note.js';
@@ -22,6 +23,7 @@ export function salesforceIn(node: EditorNode): void {
   addChannelNote(form);
   addChangeFilters(form);
   addSavedPosition(form);
+  addBrowseButton(form);
   form.watch(['channel'], () => {
     const hasRecords = mayHaveRecords(typedChannel(form).channel);
     form.part('.sfb-full-record').toggle(hasRecords || form.value('fullRecord') !== false);

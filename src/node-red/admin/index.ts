@@ -16,6 +16,10 @@ export function registerAdminRoutes(RED: NodeAPI): void {
     const { storedPosition } = await import('./stored-position.js');
     return storedPosition(RED, body, signal);
   });
+  adminRoute(RED, 'events', 'write', async (body, signal) => {
+    const { journalAction } = await import('../journal-actions.js');
+    return journalAction(RED, body, signal);
+  });
   registerOrgRoutes(RED);
   registerRecordRoutes(RED);
   registerBoomiRoutes(RED);

@@ -1,6 +1,7 @@
 /** Follows events through flows. This file is what the nodes use of it. */
 import type { Node, NodeAPI } from 'node-red';
 import type { Tracked } from '../../core/output/job.js';
+import { addReceipts } from '../../core/trail.js';
 import { checkRuntime, labelOf, missingPart, runtimeNode, runtimeOf, type FlowMessage } from '../compat.js';
 import { timingsOf } from '../runtime.js';
 import { reportToCatch, type Caught } from './catch-nodes.js';
@@ -54,9 +55,15 @@ export function trackAsBroken(node: Node, reason: string): void {
 
 /** What an output needs to know of the event that a message belongs to. Undefined if no source waits for it. */
 export function trackedEvent(node: Node, msg: object): Tracked | undefined {
-  const group = holdOf(node, msg)?.group;
-  if (!group || group.root.standing === 'observed') return undefined;
-  return { standing: () => group.root.standing, mayEndEarly: group.root.origin?.ack === 'manual' };
+  const hold = holdOf(node, msg);
+  if (!hold || hold.group.root.standing === 'observed') return undefined;
+  const { group } = hold;
+  const published: Tracked['published'] = (receipts) => {
+    for (const { attempt } of group.parents ? new Set([...hold.rootHolds()].map((root) => root.group)) : [group]) {
+      if (attempt) addReceipts((attempt.trail ??= {}), node.id, receipts);
+    }
+  };
+  return { standing: () => group.root.standing, mayEndEarly: group.root.origin?.ack === 'manual', published };
 }
 
 /** The node has taken the message over for good, and will not call `done`. */

@@ -34,9 +34,16 @@ export type Marker = { time: number; since: number; replayId: string | undefined
   | { marker: 'undecodable'; schemaId: string | undefined; reason: string; raw: string }
 );
 
-export type Entry = EventEntry | Marker;
+/** What is left of an event that a person has erased. */
+export interface Erased {
+  marker: 'erased';
+  time: number;
+  replayId: string | undefined;
+}
 
-export function isMarker(entry: Entry): entry is Marker {
+export type Entry = EventEntry | Marker | Erased;
+
+export function isMarker(entry: Entry): entry is Marker | Erased {
   return 'marker' in entry;
 }
 

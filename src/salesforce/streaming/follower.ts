@@ -113,8 +113,8 @@ export class Follower {
         seq++;
         if (pass && isPassed(entry, pass)) continue;
         pass = undefined;
-        if (isMarker(entry)) marker = entry;
-        else found.push({ entry, seq: seq - 1, run });
+        if (!isMarker(entry)) found.push({ entry, seq: seq - 1, run });
+        else if (entry.marker !== 'erased') marker = entry;
       }
     }
     const after = ({ entry, seq: own, run }: Pick<Journalled, 'seq' | 'run'> & { entry: Entry }): Checkpoint => {
@@ -132,7 +132,7 @@ export class Follower {
       yield { events, checkpoint: (index) => (offset + index === 0 ? at : after(found[offset + index - 1]!)) };
     }
     this.at = pass ? { ...at, seq } : after({ entry: last.entries[seq - 1 - last.seq]!, seq: seq - 1, run: last });
-    if (taken === 0 && !marker) yield checkpointOnly(this.at);
+    if (found.at(-1)?.seq !== seq - 1 && !marker) yield checkpointOnly(this.at);
     return marker;
   }
 }

@@ -71,10 +71,13 @@ async function move(
     marked,
   ]);
 
+  // The same channel's stream in the database has other events under these numbers.
+  const streamOf = ({ stream }: StoredAttempt): string | undefined =>
+    checkpoint && stream === from.checkpoint?.stream ? checkpoint.stream : undefined;
   await moveAttempts(local, from.id, async (page) => {
     await store.engine.query(withdraw);
     const lastId = await store.consumers.lastId(id);
-    const renumbered = page.map((row, at) => ({ ...row, id: lastId + at + 1 }));
+    const renumbered = page.map((row, at) => ({ ...row, id: lastId + at + 1, stream: streamOf(row) }));
     await store.engine.transact([withdraw, ...putAttempts(id, renumbered)]);
   });
   // The local place stays, so that going back to it repeats events rather than skipping them.

@@ -39,7 +39,8 @@ export class PostgresEngine implements Engine {
   /** PostgreSQL compresses long values, so the sum of what was written can be the larger figure. */
   async space(): Promise<Space> {
     const [row] = await this.query<{ bytes: number }>(
-      sql`SELECT (pg_total_relation_size('salesforce_boomi_attempts') + coalesce(sum(written_bytes - pruned_bytes), 0))::bigint
+      sql`SELECT (pg_total_relation_size('salesforce_boomi_attempts') + pg_total_relation_size('salesforce_boomi_history')
+        + coalesce(sum(written_bytes - pruned_bytes), 0))::bigint
         AS bytes FROM salesforce_boomi_streams`,
     );
     return { usedBytes: row?.bytes ?? 0, freeBytes: Infinity };
@@ -47,6 +48,11 @@ export class PostgresEngine implements Engine {
 
   /** Autovacuum does it. */
   compact(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  /** Autovacuum does that too, in its own time. */
+  scrub(): Promise<void> {
     return Promise.resolve();
   }
 
@@ -71,7 +77,7 @@ export class PostgresEngine implements Engine {
       (await query(`SELECT 1 WHERE to_regclass($1) IS NULL`, [table])).length > 0;
     if (await lacks('salesforce_boomi_format')) await query(setUp);
     requireFormat((await query('SELECT format FROM salesforce_boomi_format'))[0]?.format, this.label);
-    if (await lacks('salesforce_boomi_memories')) await query(setUp);
+    if (await lacks('salesforce_boomi_history')) await query(setUp);
   }
 }
 

@@ -50,6 +50,11 @@ export class SqliteEngine implements Engine {
     await this.checked({ kind: 'script', text: 'PRAGMA wal_checkpoint(TRUNCATE)' });
   }
 
+  /** `secure_delete` would not do: it leaves old copies of the rows that SQLite has moved between pages. */
+  async scrub(): Promise<void> {
+    await this.checked({ kind: 'script', text: 'VACUUM; PRAGMA wal_checkpoint(TRUNCATE)' });
+  }
+
   async close(): Promise<void> {
     // The file's lock lasts until the thread has ended.
     const ending = this.worker && [once(this.worker, 'exit'), this.request({ kind: 'close' })];

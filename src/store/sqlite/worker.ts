@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import { parentPort, workerData } from 'node:worker_threads';
 import type { Row, Statement } from '../engine.js';
-import { createMemoryTables, createTables, format } from '../schema.js';
+import { addedTables, createTables, format } from '../schema.js';
 import { inMemory, type Reply, type Request } from './protocol.js';
 
 interface Prepared {
@@ -54,7 +54,7 @@ function open(): Database {
     const [found] = opened.prepare('SELECT format FROM salesforce_boomi_format').all();
     opened.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8000000;
       PRAGMA wal_autocheckpoint = 500; DELETE FROM salesforce_boomi_leases`);
-    if (found?.format === format) opened.exec(`BEGIN; ${createMemoryTables} COMMIT`);
+    if (found?.format === format) opened.exec(`BEGIN; ${addedTables} COMMIT`);
     return opened;
   } catch (error) {
     opened.close();
