@@ -157,13 +157,14 @@ describe('salesforce-table', () => {
 
     org.addField('Store__c', { name: 'Rent__c', type: 'currency' });
     org.update(old, { Rent__c: 5 });
-    await rig.red.received('written', 2);
+    // The update, and the row of the backfill.
+    await rig.red.received('written', 3);
     org.removeField('Store__c', 'Notes__c');
     const retyped = { Area__c: '007', Active__c: 'maybe', Opens_At__c: 'early', Inspected__c: 'never' };
     for (const name of Object.keys(retyped)) org.addField('Store__c', { name, type: 'string' });
     org.addField('Store__c', { name: 'Opened__c', type: 'datetime' });
     org.create('Store__c', { ...retyped, Opened__c: '2027-01-02T10:30:00.000Z' });
-    await rig.red.received('written', 3);
+    await rig.red.received('written', 4);
 
     const columns = 'area__c, active__c, opens_at__c, inspected__c, opened__c, notes__c, rent__c, region';
     assert.deepEqual((await rig.query(`SELECT ${columns} FROM salesforce.store__c ORDER BY id`)).map(Object.values), [
