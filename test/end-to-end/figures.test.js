@@ -76,6 +76,30 @@ describe('the figures of the sidebar', () => {
     await assertLag(rig, from, to);
   });
 
+  it('take the lag from the oldest of the events that come late, whatever the clocks say', async () => {
+    const rig = await start('pubsub');
+    rig.sim.clock.advance(-5 * hourMs);
+    await rig.subscribe({ between: [gate()] });
+    await rig.red.deploy(rig.flow({ between: [gate()], d: true }));
+    for (const hours of [2, 1]) {
+      rig.order();
+      rig.sim.clock.advance(hours * hourMs);
+    }
+    await rig.subscribe({ between: [gate()] });
+    const { lagMs } = await when(rig, ({ counts }) => counts.working === 2);
+    assert.equal(Math.round(lagMs / hourMs), 3);
+  });
+
+  it('give the lag of events in the journal that wait for a record which cannot be read', async () => {
+    const rig = await start('pubsub');
+    await rig.subscribe({ channel: '/data/AccountChangeEvent', fullRecord: true });
+    rig.sim.fault('rest.query', { status: 503, times: Infinity });
+    const from = Date.now();
+    rig.org.create('Account', { Name: 'Acme' });
+    await when(rig, ({ level, counts }) => level === 'failing' && counts.waiting === 1);
+    assert.equal((await assertLag(rig, from, Date.now())).connected, true);
+  });
+
   it('count a parked event in the lag, through a deploy, and try it on request', async () => {
     const rig = await start('pubsub');
     const [from, to] = await parkFirstOrder(rig);

@@ -124,11 +124,12 @@ export class SourceHealth {
     const { firstReady, firstParked, nextDue } = backlog.outlook();
     const nextTryAt = earliest(supervisor.nextTryAt, journal.nextTryAt, this.nextRetryAt(session, nextDue));
     // A reader that is loading a snapshot, or has failed, offers none of the journal's events.
-    const unread = nextEvent?.seq === undefined && received?.stream !== undefined ? received : undefined;
+    const { stream, seq = 0 } = received ?? {};
+    const hasUnread = nextEvent?.seq === undefined && seq < (journal.streamOf(stream)?.state.head ?? Infinity);
     const [ready, parked, journalled] = await Promise.all([
       firstReady === undefined ? undefined : saver.receivedAt(firstReady),
       firstParked === undefined ? undefined : saver.receivedAt(firstParked),
-      unread && journal.store.streams.receivedAt(unread.stream!, unread.seq ?? 0),
+      hasUnread && stream ? journal.store.streams.receivedAt(stream, seq) : undefined,
     ]);
     return { ...lagOf(earliest(inMemory, ready, journalled), earliest(parkedInMemory, parked)), nextTryAt };
   }

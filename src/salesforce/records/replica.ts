@@ -12,6 +12,7 @@ import type { Channel } from '../channel.js';
 import type { Org } from '../org.js';
 import type { Row } from '../rest/query.js';
 import { messageIn, timeOf, type EventEntry } from '../streaming/entries.js';
+import { eventTimes } from '../streaming/event-times.js';
 import type { Load } from '../streaming/position.js';
 import type { Columns } from './columns.js';
 import { completeMessage, type Found } from './completion.js';
@@ -55,12 +56,13 @@ export class Replica {
   /** Gives the events in order, a few at a time, each completed from its record where it must be. */
   async *complete(found: readonly Journalled[], stream: string, signal: AbortSignal): AsyncGenerator<FetchedEvent[]> {
     const hadAt = performance.now();
+    const timeOfEvent = eventTimes(this.org, this.channel());
     for (const batch of this.batches(found)) {
       const wanted = batch.filter(({ entry }) => this.mustFetch(entry));
       const records = wanted.length === 0 ? undefined : await this.currentRecords(batch, wanted, hadAt, signal);
       yield batch.map(({ entry, seq, run }) => {
         const key = entry.salesforce.recordId;
-        const time = Math.min(run.received, run.position.time);
+        const time = timeOfEvent(entry, run.received);
         if (!records || !this.mustFetch(entry))
           return { message: messageIn(entry), key, bytes: run.bytesEach, time, stream, seq };
         const current = records.get(key!)!;
