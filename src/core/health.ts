@@ -77,6 +77,9 @@ export interface Health extends Condition, Delays {
   unconfirmable?: { nodeId: string; label: string; cure: string }[];
 }
 
+/** A journal or an allocation is near its limit from this share on. */
+export const nearLimitShare = 0.8;
+
 export interface JournalSize {
   usedBytes: number;
   /** `journalMB`, or less on a disk that is nearly full. */

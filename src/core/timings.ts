@@ -33,6 +33,11 @@ export const defaultTimings = {
   /** A window that has not moved for this long is reported as stalled. */
   stalledMs: 30_000,
 
+  /** An alert clears once its cause has been gone for this long. */
+  alertClearMs: 10_000,
+  /** An open alert about parked events is sent again, if there are more, no more often than this. */
+  alertAgainMs: 3_600_000,
+
   /** A subscription that has received nothing for this long has caught up. */
   caughtUpMs: 2000,
   /** Salesforce holds an idle CometD poll for 110 s. */

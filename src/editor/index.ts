@@ -7,6 +7,7 @@ import { addConnectionTest } from './connection-test.js';
 import { boomiEnvironment } from './dialogs/boomi-environment.js';
 import { boomiIn } from './dialogs/boomi-in.js';
 import { boomiOut } from './dialogs/boomi-out.js';
+import { eventMonitor } from './dialogs/event-monitor.js';
 import { salesforceIn, saveSalesforceIn } from './dialogs/salesforce-in.js';
 import { salesforceOrg } from './dialogs/salesforce-org.js';
 import { salesforceOut } from './dialogs/salesforce-out.js';
@@ -61,6 +62,7 @@ if (!window.salesforceBoomi) {
       boomiEnvironment: dialog(boomiEnvironment),
       boomiIn: dialog(boomiIn),
       boomiOut: dialog(boomiOut),
+      eventMonitor: dialog(eventMonitor),
       eventStore: dialog((node) => addConnectionTest(new Form(node), 'store/test')),
       plain: dialog((node) => new Form(node)),
     },

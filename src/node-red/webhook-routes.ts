@@ -43,6 +43,6 @@ export class WebhookRoutes {
 }
 
 /** As Express compares routes: in any letter case, and with or without a final slash. */
-function routeOf(url: string): string {
+export function routeOf(url: string): string {
   return url.toLowerCase().replace(/\/?(\?.*)?$/, '');
 }

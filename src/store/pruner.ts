@@ -1,6 +1,6 @@
 /** Deletes what is finished when it is too old or the journal too large, and says who must stop when that is not enough. */
 import { EventEmitter } from 'node:events';
-import type { JournalSize } from '../core/health.js';
+import { nearLimitShare, type JournalSize } from '../core/health.js';
 import { isUnfinished } from './consumer.js';
 import { sql, type Engine, type Statement } from './engine.js';
 import { pruneHistory } from './history.js';
@@ -37,7 +37,6 @@ const diskReserveBytes = 100_000_000;
 const leastBytes = 500_000;
 /** Pruning for size goes a little further than it must, so that it is not needed again at once. */
 const prunedShare = 0.9;
-const nearlyFullShare = 0.8;
 /** One deletion holds up writes for a few milliseconds. */
 const batchesPerStep = 40;
 /** A node that this instance does not have may belong to another one that shares the database, and be away for a while. */
@@ -95,7 +94,7 @@ export class Pruner extends EventEmitter {
   /** Measured afresh. It reads the rows only of a journal that is large. */
   async size(): Promise<JournalSize> {
     const { usedBytes, mostBytes, diskIsLow } = await this.space();
-    const isNear = (bytes: number): boolean => bytes >= mostBytes * nearlyFullShare;
+    const isNear = (bytes: number): boolean => bytes >= mostBytes * nearLimitShare;
     return { usedBytes, mostBytes, diskIsLow, nearlyFull: isNear(usedBytes) && isNear(await this.unfinishedBytes()) };
   }
 

@@ -86,6 +86,14 @@ function everyNode(sim) {
       wires: [[], []],
     },
     { id: 'ack', type: 'event-ack', action: 'retry', wires: [[]] },
+    {
+      id: 'monitor',
+      type: 'event-monitor',
+      afterSeconds: 5,
+      path: 'ops',
+      credentials: { secret: 'open' },
+      wires: [[], []],
+    },
     { id: 'simulator', type: 'event-simulator', port: 1234, pubsubPort: 1235, d: true, wires: [[]] },
   ];
   return nodes.map((node, index) => ({ name: node.type, ...node, ...(node.wires && { x: 200, y: 60 * index }) }));

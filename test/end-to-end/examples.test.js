@@ -20,6 +20,7 @@ const shows = {
   12: { Change: /"Name":"\w+ Freight"/ },
   13: { 'In Salesforce': /"created":true/, 'To the ERP': /"Status__c":"Approved"/ },
   14: { Won: /"Owner":\{"Name":"Integration User"/ },
+  15: { 'E-mail or chat': /has parked 1 event.*Order_Number__c/, 'Parked events': /"outcome":"parked"/ },
 };
 
 /** The same flow, twenty times as fast, on free ports, with probes for debug nodes. */
@@ -47,7 +48,9 @@ async function run(chosen) {
       );
     }
   }
-  assert.doesNotMatch(red.log.slice(red.log.lastIndexOf('Starting flows')), /\[(error|warn)\]/);
+  const log = red.log.slice(red.log.lastIndexOf('Starting flows'));
+  // Example 15 sends a bad order on purpose, to raise an alert.
+  assert.doesNotMatch(log.replace(/.*Publish orders.*Order_Number__c is required.*/, ''), /\[(error|warn)\]/);
 }
 
 describe('example flows', () => {

@@ -1,5 +1,4 @@
 /** Settings that are right by themselves, but that two running nodes cannot both have. */
-import { boomiInProperties } from '../../node-red/properties/boomi.js';
 import type { Values } from '../../node-red/properties/readers.js';
 import { pushTopicOf } from '../../node-red/properties/salesforce-in.js';
 import { parseLoginUrl } from '../../salesforce/auth/login-url.js';
@@ -50,10 +49,13 @@ export function pushTopicClash(node: EditorNode, values: Values): string | undef
   );
 }
 
-export function webhookClash(node: EditorNode, values: Values): string | undefined {
-  const pathOf = (given: Values): string | undefined =>
-    unlessUnreadable(() => boomiInProperties.path(given))?.toLowerCase();
+export function pathClash(
+  node: EditorNode,
+  values: Values,
+  read: (values: Values) => string | undefined,
+): string | undefined {
+  const pathOf = (given: Values): string | undefined => unlessUnreadable(() => read(given))?.toLowerCase();
   const path = isEnabled(node) && pathOf(values);
   const isTaken = path && othersLike(node, (other) => pathOf(other) === path).length > 0;
-  return isTaken ? textOf('boomi-in')('pathTaken') : undefined;
+  return isTaken ? textOf(node.type)('pathTaken') : undefined;
 }

@@ -1,5 +1,6 @@
 /** What would stop a node from starting, by the runtime's own readers. */
 import { boomiEnvironmentProperties, boomiInProperties, boomiOutProperties } from '../../node-red/properties/boomi.js';
+import { eventMonitorProperties } from '../../node-red/properties/event-monitor.js';
 import {
   eventAckProperties,
   eventSimulatorProperties,
@@ -20,7 +21,7 @@ import { storedMark } from '../form.js';
 import { soqlGrammar } from '../salesforce/grammar.js';
 import { knownProblems, savedPushTopic } from '../salesforce/push-topic-definition.js';
 import { common } from '../text.js';
-import { pushTopicClash, webhookClash } from './clashes.js';
+import { pathClash, pushTopicClash } from './clashes.js';
 import { unknownValue } from './credentials.js';
 import { queryGrammarProblem } from './query-grammar.js';
 
@@ -37,6 +38,7 @@ export const readersByType: Record<string, Readers> = {
   'boomi-in': boomiInProperties,
   'boomi-out': boomiOutProperties,
   'event-ack': eventAckProperties,
+  'event-monitor': eventMonitorProperties,
   'event-store': eventStoreProperties,
   'event-simulator': eventSimulatorProperties,
 };
@@ -62,8 +64,9 @@ export function problemsIn(node: EditorNode, given: Values, askAgain: () => void
     add('pushTopic', knownProblems(topic, soqlGrammar(askAgain))[0]?.message ?? pushTopicClash(node, values));
   }
   if (node.type === 'salesforce-query') add('query', queryGrammarProblem(values, askAgain));
+  if (node.type === 'event-monitor') add('path', pathClash(node, values, eventMonitorProperties.path));
   if (node.type === 'boomi-in') {
-    add('path', webhookClash(node, values));
+    add('path', pathClash(node, values, boomiInProperties.path));
     // Node-RED passes a config node's validity on only to a property without a validator.
     add('environment', values.mode === 'poll' && environment?.valid === false && common('invalid.config'));
   }

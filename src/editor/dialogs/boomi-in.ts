@@ -1,40 +1,13 @@
 import { parseWebhookPath } from '../../boomi/receive/webhook-path.js';
 import { takePastedUrl, topicsOf, topicText } from '../boomi/topics.js';
 import { addBrowseButton } from '../browser/open.js';
+import { addSecret, servedAt } from '../endpoint.js';
 import { Form } from '../form.js';
 import { type Listing, Picker } from '../picker.js';
 import { textOf } from '../text.js';
-import { button, copyButton, note } from '../widgets.js';
+import { note } from '../widgets.js';
 
 const text = textOf('boomi-in');
-
-function webhookAddress(path: string): string {
-  const root = (RED.settings.httpNodeRoot || '/').replace(/\/?$/, '/');
-  return `${location.origin}${root}boomi/${parseWebhookPath(path)}`;
-}
-
-function addSecret(form: Form): void {
-  let generated: string | undefined;
-  const generate = (): void => {
-    const bytes = [...crypto.getRandomValues(new Uint8Array(24))];
-    generated = bytes.map((byte) => byte.toString(16).padStart(2, '0')).join('');
-    form.set('secret', generated);
-  };
-  form.part('.sfb-secret').append(button('magic', text('secret.generate'), generate));
-  form.watch(['secret'], () => {
-    const secret = form.text('secret');
-    const place = form.part('.sfb-secret-note').empty();
-    if (secret === '') place.append(note('warning', text('secret.missing')));
-    if (secret === generated)
-      place.append(
-        note(
-          'plain',
-          text('secret.generated'),
-          copyButton(text('secret.copy'), () => secret),
-        ),
-      );
-  });
-}
 
 function addSubscriptionPicker(form: Form): void {
   const load = async (): Promise<Listing> => {
@@ -60,9 +33,11 @@ function addSubscriptionPicker(form: Form): void {
 export function boomiIn(node: EditorNode): void {
   const form = new Form(node);
   form.part('.sfb-experimental').append(note('warning', text('experimental')));
-  form.explain('path', '.sfb-address', (path) => note('plain', text('address', { address: webhookAddress(path) })));
+  form.explain('path', '.sfb-address', (path) =>
+    note('plain', text('address', { address: servedAt(`boomi/${parseWebhookPath(path)}`) })),
+  );
   form.part('.sfb-set-up').prop('open', !node.path);
-  addSecret(form);
+  addSecret(form, text);
   addSubscriptionPicker(form);
   addBrowseButton(form);
   form.explain('topic', '.sfb-topic-note', () => takePastedUrl(form), ['environment']);

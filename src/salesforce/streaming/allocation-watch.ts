@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { asConnectionFault, ConnectionFault } from '../../core/faults.js';
+import { nearLimitShare } from '../../core/health.js';
 import type { Notice } from '../../core/source/feed.js';
 import { allocationsOf } from '../catalogue/allocations.js';
 import type { Allocation } from '../catalogue/entries.js';
@@ -17,7 +18,6 @@ const others: Record<string, string | undefined> = {
   DurableStreamingApiConcurrentClients: 'concurrent CometD clients',
   DailyApiRequests: 'API requests per day',
 };
-const noticeShare = 0.8;
 const noReplayShare = 0.9;
 /** With the back-off between them, these span about 15 seconds. */
 const mostFailedReadings = 6;
@@ -82,7 +82,7 @@ export class AllocationWatch {
   private report(allocation: Allocation, notify: Notify): void {
     const { name, used, max } = allocation;
     const what = name === deliveries[this.kind] ? 'event deliveries per day' : others[name];
-    if (used < max * noticeShare) this.reported.delete(name);
+    if (used < max * nearLimitShare) this.reported.delete(name);
     else if (what !== undefined && !this.reported.has(name)) {
       this.reported.add(name);
       const message = `The org has used ${used} of its ${max} ${what} (${Math.floor((100 * used) / max)}%).`;

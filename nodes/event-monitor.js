@@ -1,0 +1,1 @@
+module.exports = require('../dist/node-red/nodes/event-monitor.js').register;
