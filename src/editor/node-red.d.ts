@@ -39,7 +39,7 @@ declare const RED: {
     getType(type: string): NodeDefinition;
     eachNode(visit: (node: EditorNode) => void): void;
     eachConfig(visit: (node: EditorNode) => void): void;
-    workspace(id: string): { disabled?: boolean } | undefined;
+    workspace(id: string): { label: string; disabled?: boolean } | undefined;
     node(id: string): EditorNode | undefined;
     filterNodes(filter: { type: string }): EditorNode[];
     subflow(id: string): { name: string } | undefined;

@@ -1,37 +1,46 @@
 import type { Health } from '../../core/health.js';
+import type { Outcome } from '../../core/outcome.js';
 import type { RunningNode } from '../../node-red/admin/replies.js';
 import { ask } from '../admin.js';
+import { isSource } from '../browser/filter-bar.js';
+import { openEventBrowser } from '../browser/open.js';
 import { type Placement, placementOf } from '../placements.js';
 import { offerRewind } from '../salesforce/rewind.js';
 import { duration } from '../text.js';
-import { button, confirm, element, note, notifyFailure } from '../widgets.js';
+import { button, confirm, element, icon, note, notifyFailure } from '../widgets.js';
+import { Facts, setText } from './facts.js';
 import { RateChart } from './rate-chart.js';
 import { sidebarText as text } from './sidebar-text.js';
 
-function facts({ total, inFlight, lagMs, positionExpiresAt }: Health, now: number): JQuery[] {
-  const left = positionExpiresAt === undefined ? undefined : positionExpiresAt - now;
-  const values = {
-    done: total.toLocaleString(),
-    inFlight: inFlight.toLocaleString(),
-    lag: lagMs === undefined ? undefined : duration(lagMs),
-    expires: left === undefined ? undefined : left > 0 ? duration(left) : text('expired'),
-  };
-  return Object.entries(values).flatMap(([name, value]) =>
-    value === undefined ? [] : element('div').append(element('dt', '', text(name)), element('dd', '', value)),
-  );
+/** "No contact for 50 sec. Next try in 4 sec." A reconnect that takes under a second is not worth the words. */
+function waitsIn({ noContactSince, nextTryAt }: Health, now: number): string {
+  const silentMs = now - (noContactSince ?? now);
+  const parts = silentMs >= 1000 ? [text('noContact', { time: duration(silentMs) })] : [];
+  if (nextTryAt !== undefined)
+    parts.push(
+      nextTryAt <= now ? text('trying') : text('nextTry', { time: duration(Math.max(1000, nextTryAt - now)) }),
+    );
+  return parts.join('\n');
 }
 
-/** One source or output in the sidebar. It is updated in place, so that focus and clicks survive. */
+/** One node in the sidebar. It is updated in place, so that focus and clicks survive. */
 export class NodeCard {
   readonly element = element('section', 'sfb-card');
+  private readonly id: string;
+  private readonly isSource: boolean;
   private readonly title = element('button', 'sfb-card-title').attr('type', 'button');
-  private readonly subject = element('div', 'sfb-code');
+  private readonly subject = element('span', 'sfb-code');
+  private readonly tab = element('span', 'sfb-card-tab');
   private readonly state = element('div', 'sfb-card-state');
-  private readonly rate = element('span', 'sfb-rate');
+  private readonly waits = element('span');
+  private readonly rate = element('span', 'sfb-aside sfb-rate');
   private readonly chart = new RateChart();
-  private readonly facts = element('dl', 'sfb-facts');
+  private readonly facts: Facts;
   private readonly lastError = element('div');
   private readonly unconfirmable = element('div');
+  private readonly mayWrite = RED.user.hasPermission('flows.write');
+  private readonly events = element('button', 'sfb-card-events').append(icon('search'));
+  private readonly tryNow = this.actionButton('refresh', 'tryNow', () => this.act('retry'));
   private readonly actions = {
     pause: this.actionButton('pause', 'pause', () => this.act('pause')),
     resume: this.actionButton('play', 'resume', () => this.act('resume')),
@@ -42,14 +51,20 @@ export class NodeCard {
   private obstacle: Health['obstacle'];
   private placement: Placement | undefined;
 
-  constructor(private readonly id: string) {
+  constructor(node: RunningNode) {
+    const id = (this.id = node.id);
+    this.isSource = isSource(node);
+    const open = (outcome?: Outcome): void => openEventBrowser({ nodeId: id, outcome });
+    this.facts = new Facts(this.isSource, this.mayWrite ? open : undefined);
     this.title.on('click', () => RED.view.reveal(this.placement?.shownId ?? id));
+    this.events.attr({ type: 'button', title: text('list.all') }).on('click', () => open());
     this.element.append(
-      element('header').append(element('span', 'sfb-dot'), this.title, this.rate),
-      this.subject,
+      element('header').append(element('span', 'sfb-dot'), this.title, this.rate, this.events),
+      element('div', 'sfb-card-place').append(this.subject, this.tab),
       this.state,
+      element('div', 'sfb-card-waits').append(this.waits, this.tryNow),
       this.chart.element,
-      this.facts,
+      this.facts.element,
       this.lastError,
       this.unconfirmable,
       this.actionBar,
@@ -60,14 +75,16 @@ export class NodeCard {
     this.placement ??= placementOf(type, this.id);
     const { level, state, detail, lastError } = health;
     const perSecond = this.chart.add(now, health.total);
+    const rate = perSecond?.toLocaleString([], { maximumFractionDigits: perSecond < 10 ? 1 : 0 });
+    const tabId = RED.nodes.node(this.placement?.shownId ?? this.id)?.z;
     this.element.attr({ 'data-node': this.id, 'data-level': level });
     setText(this.title, [...(this.placement?.within ?? []), name || type.replace('-', ' ')].join(' / '));
     setText(this.subject, subject);
+    setText(this.tab, RED.nodes.workspace(tabId ?? '')?.label ?? '');
     setText(this.state, detail ? `${state}: ${detail}` : state);
-    this.rate.text(
-      text('rate', { rate: perSecond.toLocaleString([], { maximumFractionDigits: perSecond < 10 ? 1 : 0 }) }),
-    );
-    this.facts.empty().append(facts(health, now));
+    setText(this.waits, waitsIn(health, now));
+    setText(this.rate, rate === undefined ? '' : text('rate', { rate }));
+    this.facts.update(health, now);
     const isNews = lastError && !detail?.includes(lastError.message);
     showNotes(
       this.lastError,
@@ -79,7 +96,10 @@ export class NodeCard {
       this.unconfirmable,
       (health.unconfirmable ?? []).map(({ label, cure }) => text('unconfirmable', { label, cure })),
     );
-    this.actionBar.toggle(takesActions && type.endsWith('-in') && RED.user.hasPermission('flows.write'));
+    const mayAct = takesActions && this.mayWrite;
+    this.events.toggle(mayAct);
+    this.tryNow.toggle(mayAct && (health.nextTryAt !== undefined || state === 'stopped'));
+    this.actionBar.toggle(mayAct && this.isSource);
     this.actions.pause.toggle(!health.paused);
     this.actions.resume.toggle(health.paused === true);
     this.actions.rewind.toggle(type === 'salesforce-in');
@@ -111,9 +131,4 @@ export class NodeCard {
 
 function showNotes(target: JQuery, lines: string[]): void {
   if (lines.join('') !== target.text()) target.empty().append(lines.map((line) => note('warning', line)));
-}
-
-/** Writing the same text again would drop the user's selection, just as they copy an error. */
-function setText(target: JQuery, words: string): void {
-  if (target.text() !== words) target.text(words);
 }

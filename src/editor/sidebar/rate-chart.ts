@@ -3,6 +3,8 @@ import { element } from '../widgets.js';
 const spanMs = 60_000;
 /** The figure beside the chart is a mean, since that of one second jumps about on a quiet channel. */
 const meanOfSamples = 10;
+/** After a longer gap, as when the sidebar was hidden, it is not known when the events came. */
+const longestGapMs = 5000;
 const [width, height] = [120, 24];
 
 interface Sample {
@@ -27,11 +29,15 @@ export class RateChart {
   private samples: Sample[] = [];
   private previous: { time: number; total: number } | undefined;
 
-  /** Gives the recent rate. */
-  add(time: number, total: number): number {
+  /** Gives the recent rate, once there are two readings to take it from. */
+  add(time: number, total: number): number | undefined {
     const { previous } = this;
     this.previous = { time, total };
-    if (!previous || time <= previous.time) return 0;
+    if (!previous || time <= previous.time || time - previous.time > longestGapMs) {
+      this.samples = [];
+      for (const shape of [this.line, this.area]) shape.attr('points', '');
+      return undefined;
+    }
     // A redeployed node counts from zero again.
     const gained = total < previous.total ? total : total - previous.total;
     const perSecond = (gained * 1000) / (time - previous.time);

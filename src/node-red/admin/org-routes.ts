@@ -68,6 +68,6 @@ export function registerOrgRoutes(RED: NodeAPI): void {
 
   adminRoute(RED, 'org/allocations', 'write', async (_body, signal) => {
     const { readAllocations } = await import('../org-allocations.js');
-    return { orgs: await readAllocations(RED, timingsOf(RED).definitionMs, signal), now: Date.now() };
+    return { orgs: await readAllocations(RED, timingsOf(RED).definitionMs, signal) };
   });
 }
