@@ -57,7 +57,8 @@ async function main() {
   prepareUserDir();
   const port = await choosePorts();
   const launcher = require.resolve('node-red/red.js');
-  process.argv = [process.argv[0], launcher, '--userDir', userDir, '--port', String(port)];
+  const script = `editorTheme.page.scripts=${JSON.stringify([path.join(__dirname, 'demo-editor.js')])}`;
+  process.argv = [process.argv[0], launcher, '--userDir', userDir, '--port', String(port), '--define', script];
   require(launcher);
   require('node-red').events.once('flows:started', () =>
     setImmediate(() => console.log(`\nOpen the editor at http://127.0.0.1:${port}/ (Ctrl+C stops it)\n`)),
