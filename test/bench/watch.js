@@ -69,7 +69,8 @@ async function run(sim, red, url) {
   red.statuses('in').push({});
   const flow = [...flowOf(sim, url), { id: 'notices', type: 'probe', wires: [] }];
   flow.find(({ id }) => id === 'in').wires[1] = ['notices'];
-  const isLoaded = () => red.statuses('in').some(({ text }) => /^loading/.test(text)) && red.status('in').fill === 'green';
+  const isLoaded = () =>
+    red.statuses('in').some(({ text }) => /^loading/.test(text)) && red.status('in').fill === 'green';
   return [
     await measure(red, 'First load', records, () => red.deploy(flow, 'nodes'), isLoaded),
     await measure(red, 'Other changes', events, flood({ Amount: 1 }), isAtEnd),

@@ -30,9 +30,10 @@ export async function compare(
   const changes = events.map((event) => changeOf(event, fields, load));
   const relevant = events.filter((_, index) => changes[index]);
   if (relevant.length === 0) return events.map(() => undefined);
-  const records = [...new Set(relevant.map(({ key }) => key!))];
+  const records = [...new Set(relevant.map(({ key }) => key!))].sort();
   // A value must not outlive a crash that its event does not.
   const [states, notes] = await Promise.all([memory.states(records), memory.notes(relevant.map(idOf)), durable()]);
+  const changed = new Set<string>();
   const noted = new Map<string, Noted<EventNote>>();
 
   const results = events.map((event, index) => {
@@ -43,22 +44,24 @@ export async function compare(
     const change = load && earlier ? { ...changes[index], certain: true } : asNoted(changes[index], earlier);
     let state: RecordState = states.get(record) ?? [];
     const previous = earlier?.previous ?? valuesBefore(state, change);
+    const result = resultOf(event, change, previous, fields);
+    // Most rows of a resync only confirm what is remembered.
+    if (!result && load) return undefined;
+
     const by = isWanted(event) ? 'told' : 'silently';
     state = withValues(state, { by: 'event', time: change.time }, change.own, fields);
     states.set(record, withValues(state, { by, time: readAt, stamp: change.fetchedStamp }, change.fetched, fields));
-
-    const result = resultOf(event, change, previous, fields);
-    // A row that is read again is compared again, so the many that a resync drops need no note.
-    if (!result && load) return undefined;
+    changed.add(record);
     const note = { previous, ...(!load && Object.keys(change.fetched).length > 0 && { fetched: change.fetched }) };
     notes.set(id, note);
     noted.set(id, { event: id, stream: event.stream!, seq: event.seq ?? event.nextSeq!, note });
     return result;
   });
-  await memory.write(
-    records.map((record) => remembered(record, states.get(record)!)),
-    [...noted.values()],
-  );
+  // In order of id, neighbours share the pages of the store.
+  const written = records
+    .filter((record) => changed.has(record))
+    .map((record) => remembered(record, states.get(record)!));
+  if (written.length > 0) await memory.write(written, [...noted.values()]);
   return results;
 }
 

@@ -34,7 +34,7 @@ export interface WatchSettings {
 }
 
 /** Comparing this many holds up the event loop for a few milliseconds. */
-const eventsPerStep = 1000;
+const eventsPerStep = 500;
 
 export class Watch extends Stage<Checkpoint> {
   private fields: readonly string[] | undefined;
