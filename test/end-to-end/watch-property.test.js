@@ -52,7 +52,12 @@ class Model {
   changed(ids, { gap, silent }, stage) {
     const isPlain = !gap && !silent;
     for (const id of ids) {
-      const expected = { before: this.stages.get(id).at(-1), mustKnow: this.certain.has(id), mayLag: this.isRepairing };
+      const expected = {
+        stage,
+        before: this.stages.get(id).at(-1),
+        mustKnow: this.certain.has(id),
+        mayLag: this.isRepairing,
+      };
       if (isPlain) this.expected.set(`${this.rig.org.events(channel).at(-1).replayId} ${id}`, expected);
       if (stage) this.stages.get(id).push(stage);
       this.certain[isPlain && stage && !this.isRepairing ? 'add' : 'delete'](id);
@@ -89,12 +94,13 @@ class Model {
       const about = JSON.stringify({ payload, salesforce, stages: this.stages.get(recordId) });
       const [earlier, key] = [first.get(eventId), `${replayId} ${recordId}`];
       if (earlier) assert.deepEqual(previous, earlier.previous, `previous has changed: ${about}`);
-      if (earlier?.stage && payload.StageName) assert.equal(payload.StageName, earlier.stage, about);
+      if (replayId && earlier?.stage && payload.StageName) assert.equal(payload.StageName, earlier.stage, about);
       first.set(eventId, { previous, stage: payload.StageName });
       if (replayId && !gap) {
         assert.ok(this.expected.has(key), `it touches no watched field: ${about}`);
         const { before, mustKnow, mayLag } = this.expected.get(key);
-        const lags = mayLag && told.get(recordId).has(previous.StageName);
+        // A record can be gone before its gap is read.
+        const lags = (mayLag || this.wereDeleted.has(recordId)) && told.get(recordId).has(previous.StageName);
         if (mustKnow || (previous.StageName && !lags))
           assert.equal(previous.StageName, before, `previous is wrong: ${about}`);
         missing.delete(key);
@@ -102,7 +108,8 @@ class Model {
         assert.ok(previous.StageName !== payload.StageName || this.wereDeleted.has(recordId), `unchanged: ${about}`);
         assert.ok(!previous.StageName || told.get(recordId).has(previous.StageName), `never told of: ${about}`);
       }
-      told.get(recordId).add(payload.StageName);
+      // With fullRecord, an update whose record is gone arrives as a delete.
+      told.get(recordId).add(payload.StageName ?? this.expected.get(key)?.stage);
     }
     assert.deepEqual([...missing], []);
     for (const [id, stages] of this.stages) {

@@ -54,25 +54,26 @@ export interface Change {
 /** Undefined for an update that touches no watched field. `load` is given for a row of a snapshot or resync. */
 export function changeOf(event: SourceEvent, fields: readonly string[], load?: Load): Change | undefined {
   const payload = event.message!.payload as Row;
-  const { changeType, changedFields = [], createdDate } = detailsOf(event);
   const { entry, record } = (event as FetchedEvent).fetched ?? {};
+  const { changeType, changedFields = [], createdDate } = entry?.salesforce ?? detailsOf(event);
   const sent = load ? {} : ((entry?.payload ?? payload) as Row);
   const isWhole = Boolean(load) || entry?.incomplete === 'gap';
   const named = fields.filter((field) => changedFields.includes(field));
   if (changeType === 'update' && named.length === 0 && !isWhole) return undefined;
 
   const [own, fetched]: [Row, Row] = [{}, {}];
-  // A fetch that finds the record gone makes a delete of any event.
-  const isAsSent = !load && changeType === (entry?.salesforce.changeType ?? changeType);
-  (isAsSent ? own : fetched)[deleted] = changeType === 'delete';
-  for (const field of changeType === 'delete' ? [] : changeType === 'update' && !isWhole ? named : fields) {
+  // A fetch that finds the record gone makes a delete of any event, and an update of a delete that it finds undone.
+  const isGone = detailsOf(event).changeType === 'delete';
+  const isAsSent = !load && isGone === (changeType === 'delete');
+  (isAsSent ? own : fetched)[deleted] = isGone;
+  for (const field of changeType === 'update' && !isWhole ? named : fields) {
     if (field in sent) own[field] = sent[field];
     else if (changeType === 'create' && !entry?.incomplete) own[field] = null;
-    // A person account has no joined name.
-    else if (field in payload || !(record ?? load)) fetched[field] = payload[field];
+    // A record that was read can lack a field, as a person account lacks a joined name.
+    else if (!isGone && (field in payload || !(record ?? load))) fetched[field] = payload[field];
   }
   return {
-    certain: load ? load.reason === 'snapshot' : named.length > 0 || (isAsSent && changeType !== 'update'),
+    certain: load ? load.reason === 'snapshot' : named.length > 0 || changeType !== 'update',
     isCreate: changeType === 'create',
     own,
     fetched,
