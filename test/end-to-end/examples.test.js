@@ -65,6 +65,14 @@ describe('example flows', () => {
     assert.deepEqual([...new Set(sent.map(({ salesforce }) => salesforce.changeType))], ['update']);
   });
 
+  it('needs no Function node for a two-way sync or a watched field', () => {
+    const chosen = examples.filter(({ flow }) => flow.some(({ watch, ignoreOwn }) => watch || ignoreOwn));
+    assert.deepEqual(
+      chosen.map(({ flow }) => flow.some(({ type }) => type === 'function')),
+      [false, false],
+    );
+  });
+
   it('has every node in an example, and no id in two', () => {
     const nodes = examples.flatMap(({ flow }) => flow);
     const missing = Object.keys(require('../../package.json')['node-red'].nodes).filter(
