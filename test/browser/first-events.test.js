@@ -108,7 +108,7 @@ describe('from an empty canvas to a live event', function () {
     await reader.sees('subscribed', reader.sidebar);
     assert.equal(await reader.sidebar.getByRole('button', { name: 'Pause' }).count(), 0);
     await reader.open(source);
-    await reader.dialog.locator('.sfb-browse').click();
+    await reader.dialog.getByTitle('Browse the org’s channels').click();
     await reader.sees('This needs the right to deploy flows');
   });
 

@@ -15,7 +15,7 @@ describe('the PushTopic builder', function () {
     await editor.page.evaluate(() => performance.setResourceTimingBufferSize(10_000));
     await editor.open('in');
     assert.equal(await fetchedParser(), false);
-    await editor.dialog.locator('.sfb-browse').click();
+    await editor.dialog.getByTitle('Browse the org’s channels').click();
     await editor.click('New PushTopic');
     await editor.dialog.getByLabel('Topic name').fill('Cases');
     const query = editor.dialog.getByLabel('SOQL query');

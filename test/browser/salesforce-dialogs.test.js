@@ -60,7 +60,7 @@ describe('the Salesforce dialogs', function () {
     await editor.click('Switch it on');
     await says('needs the right Customize Application');
     sim.fault('rest', { when: (call) => call.url.includes('PushTopic'), status: 503, body: '<html>down</html>' });
-    await editor.dialog.locator('.sfb-browse').click();
+    await editor.dialog.getByTitle('Browse the org’s channels').click();
     await says('PushTopics could not be listed. Salesforce is not available just now.');
     await editor.click('New generic channel');
     await editor.dialog.getByLabel('Name of the new channel').fill('alerts');
@@ -117,7 +117,7 @@ describe('the Salesforce dialogs', function () {
     await editor.open('in');
     await name.fill('ClosedCases');
     await query.fill("SELECT Id, Subject FROM Case WHERE Status = 'Closed'");
-    await editor.dialog.getByLabel('Undelete').uncheck();
+    await editor.dialog.locator('#sfb-topic-undelete').uncheck();
     await editor.sees('No rule is broken');
     await editor.done();
     await editor.deploy();
@@ -141,7 +141,7 @@ describe('the Salesforce dialogs', function () {
 
     // The list that was read before the deploy lacks the new topic.
     await editor.open('in');
-    await editor.dialog.locator('.sfb-browse').click();
+    await editor.dialog.getByTitle('Browse the org’s channels').click();
     await editor.sees('/topic/ClosedCases');
   });
 
@@ -269,7 +269,7 @@ describe('the Salesforce dialogs', function () {
     await editor.click('Keep the position', editor.question);
 
     await editor.open('in');
-    await editor.dialog.locator('.sfb-browse').click();
+    await editor.dialog.getByTitle('Browse the org’s channels').click();
     await editor.sees(`It says: "${markup}"`);
     await editor.dialog.getByRole('button', { name: markup }).waitFor();
     await editor.fill({ channel: markup });
