@@ -73,11 +73,11 @@ export class PostgresEngine implements Engine {
 
   private async prepare(): Promise<void> {
     const { query } = this.database;
-    const lacks = async (table: string): Promise<boolean> =>
-      (await query(`SELECT 1 WHERE to_regclass($1) IS NULL`, [table])).length > 0;
+    const lacks = async (...names: string[]): Promise<boolean> =>
+      (await query('SELECT 1 FROM unnest($1::text[]) AS name WHERE to_regclass(name) IS NULL', [names])).length > 0;
     if (await lacks('salesforce_boomi_format')) await query(setUp);
     requireFormat((await query('SELECT format FROM salesforce_boomi_format'))[0]?.format, this.label);
-    if (await lacks('salesforce_boomi_history')) await query(setUp);
+    if (await lacks('salesforce_boomi_memories', 'salesforce_boomi_history')) await query(setUp);
   }
 }
 
