@@ -2,6 +2,7 @@
 import type { Outcome } from '../core/outcome.js';
 import { blockOf } from '../core/trail.js';
 import { isUnreadSkip, type AttemptSummary } from './consumer.js';
+import { contains } from './contains.js';
 import { list, sql, type Engine, type Statement } from './engine.js';
 import { notesAsJson, type Note } from './history.js';
 import { isLeased } from './leases.js';
@@ -175,17 +176,12 @@ export class Listing {
   }
 
   private narrowed({ consumers, outcomes, texts }: Narrowing): Statement {
-    return sql`consumer IN ${list(consumers)} AND ${outcomes ? sql`outcome IN ${list(outcomes)}` : always}
+    return sql`consumer IN ${list(consumers)} AND ${outcomes ? sql`outcome IN ${list(['', ...outcomes])}` : always}
       AND (${this.contains(sql`error`, texts)} OR ${this.contains(sql`data`, texts)})`;
   }
 
-  /** PostgreSQL's ILIKE is many times slower than this. */
   private contains(column: Statement, texts: readonly string[] | undefined): Statement {
-    const has = (text: string): Statement =>
-      this.engine.shared
-        ? sql`strpos(lower(${column} COLLATE "C"), ${text.replace(/[A-Z]/g, (letter) => letter.toLowerCase())}) > 0`
-        : sql`${column} LIKE ${`%${text.replace(/[!%_]/g, '!$&')}%`} ESCAPE '!'`;
-    return texts ? sql`(${texts.map(has).reduce((any, next) => sql`${any} OR ${next}`)})` : always;
+    return texts ? contains(this.engine, column, texts) : always;
   }
 }
 

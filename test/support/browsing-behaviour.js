@@ -156,7 +156,8 @@ function browsesEvents(storeNode) {
     assert.ok((await browse.rows({ text: replayId })).some(({ serviceId }) => serviceId === replayId));
     // A short text is not looked for within ids.
     assert.deepEqual(await browse.rows({ text: eventId.slice(0, 7), outcome: 'done', to: between }), []);
-    for (const text of ['%_', 'a_b', '\0', '?', "'"]) assert.deepEqual(await browse.rows({ text }), [], text);
+    for (const text of ['%_', 'a_b', '\0', '?', "'", '*', '[a-z]', '<3?1>'])
+      assert.deepEqual(await browse.rows({ text }), [], text);
     await browse.lists({ from: new Date(between).toISOString() }, ['new done']);
     await browse.counts({ to: between }, { done: names.length });
   });

@@ -12,10 +12,8 @@ type Message = Record<string, unknown>;
  */
 export type Standing = Outcome | 'passed' | 'refused';
 
-export const standings = [
-  ...(['waiting', 'working', 'retrying', 'parked', 'unconfirmed'] as const),
-  ...(['caught', 'skipped', 'done', 'passed', 'refused'] as const),
-] satisfies Standing[];
+export const unfinished: readonly Standing[] = ['waiting', 'working', 'retrying', 'parked', 'unconfirmed'];
+export const standings: readonly Standing[] = [...unfinished, 'caught', 'skipped', 'done', 'passed', 'refused'];
 
 export const changes = ['retry', 'sendAgain', 'skip', 'erase'] as const;
 export type Change = (typeof changes)[number];

@@ -15,7 +15,8 @@ const skipsPerWrite = 10_000;
 
 /** An event that a source never wanted is sent to it only when that is asked for in so many words. */
 export function isChosen(change: Change, query: Query, trace: Trace): boolean {
-  const isAskedFor = change !== 'sendAgain' || trace.outcome !== 'passed' || Boolean(query.outcomes ?? query.addresses);
+  const isAskedFor =
+    change !== 'sendAgain' || trace.outcome !== 'passed' || query.namesOutcomes || query.addresses !== undefined;
   return isAskedFor && mayChange(change, trace);
 }
 

@@ -2,7 +2,7 @@
 import type { Message } from '../message.js';
 import type { EventRow } from './api.js';
 
-const mostFields = 12;
+const stamps = /^((Created|LastModified)(Date|ById)|SystemModstamp)$/;
 const longestValue = 120;
 const hidden = '[hidden]';
 const secretAnywhere = /^(proxy-)?authorization$/i;
@@ -56,19 +56,19 @@ export function withoutSecrets<T>(value: T, parent = ''): T {
   ) as T;
 }
 
-/** The record's id has a column of its own, and the fields that Salesforce adds to every event say least. */
-export function fieldsOf({ payload }: Message, searched: RegExp | undefined): EventRow['fields'] {
-  const safe = withoutSecrets(payload);
-  const all = isObject(safe) && !Array.isArray(safe) ? Object.entries(safe) : [['', safe] as const];
+/** The record's id has a column of its own, and the fields that Salesforce stamps on every event say little. */
+export function fieldsOf(message: Message, searched: RegExp | undefined, most: number): EventRow['fields'] {
+  const payload = withoutSecrets(message.payload);
+  const all = isObject(payload) && !Array.isArray(payload) ? Object.entries(payload) : [['', payload] as const];
   const fields = all.flatMap(([name, value]) => {
     const text = typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
     const at = searched ? text.search(searched) : -1;
-    const rank = at >= 0 ? 0 : value === null ? 2 : /^(Created|LastModified|SystemMod|Owner)/.test(name) ? 3 : 1;
+    if (name === 'Id' || (at < 0 && stamps.test(name))) return [];
     const start = at > longestValue / 2 ? at - 20 : 0;
     const end = start + longestValue;
     const short = `${start > 0 ? '…' : ''}${text.slice(start, end)}${end < text.length ? '…' : ''}`;
-    return name === 'Id' ? [] : { name, short, rank };
+    return { name, short, rank: at >= 0 ? 0 : value === null || name === 'OwnerId' ? 2 : 1 };
   });
   fields.sort((one, other) => one.rank - other.rank);
-  return fields.slice(0, mostFields).map(({ name, short }) => [name, short]);
+  return fields.slice(0, most).map(({ name, short }) => [name, short]);
 }

@@ -4,7 +4,7 @@ import { storeMessage } from '../message.js';
 import type { Checkpoint } from '../position.js';
 import type { Ended } from '../recent.js';
 import type { AttemptData } from '../source/attempt.js';
-import type { Standing } from './api.js';
+import { unfinished, type Standing } from './api.js';
 
 /** Messages are in the form in which they are stored. */
 export type Content = Pick<AttemptData, 'message' | 'trail' | 'flow'>;
@@ -58,7 +58,7 @@ export interface Live {
 }
 
 export function isUnfinished(outcome: Standing): boolean {
-  return ['waiting', 'working', 'retrying', 'parked', 'unconfirmed'].includes(outcome);
+  return unfinished.includes(outcome);
 }
 
 export function seenEnded({ id, outcome, message, received, ended, bytes, tries, trail }: Ended): SeenAttempt {

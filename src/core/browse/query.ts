@@ -60,6 +60,7 @@ export function readCursor(given: unknown, label: string): Cursor | undefined {
 export class Query {
   readonly nodeId: string | undefined;
   readonly outcomes: readonly Standing[] | undefined;
+  readonly namesOutcomes: boolean;
   readonly from: number | undefined;
   readonly to: number | undefined;
   readonly text: string | undefined;
@@ -73,8 +74,8 @@ export class Query {
   readonly pattern: RegExp | undefined;
   private readonly recordPatterns: RegExp[] = [];
 
-  /** Throws a SettingError. */
-  constructor(filter: unknown = {}) {
+  /** Throws a SettingError. @param possible The outcomes that matter to the request, if not all do. */
+  constructor(filter: unknown = {}, possible?: readonly Standing[]) {
     if (!isObject(filter) || Array.isArray(filter)) throw new SettingError('The filter must be an object.');
     const stranger = Object.keys(filter).find((name) => !filterFields.includes(name));
     if (stranger !== undefined)
@@ -83,7 +84,9 @@ export class Query {
     const read = <T>(name: string, reader: (value: unknown, label: string) => T): T | undefined =>
       isEmpty(filter[name]) ? undefined : reader(filter[name], `filter.${name}`);
     this.nodeId = read('nodeId', readText);
-    this.outcomes = read('outcome', (value) => listOf(value).map(readStanding));
+    const asked = read('outcome', (value) => listOf(value).map(readStanding));
+    this.namesOutcomes = asked !== undefined;
+    this.outcomes = possible?.filter((outcome) => asked?.includes(outcome) ?? true) ?? asked;
     this.from = read('from', parseTime);
     this.to = read('to', parseTime);
     this.text = read('text', readText)?.replace(/^"([^"]+)"$/, '$1');

@@ -14,7 +14,7 @@ import { erase } from './erase.js';
 import { readLines } from './lines.js';
 import { LiveSource } from './live-source.js';
 import { addressOf, idOf, Query, readCursor } from './query.js';
-import { deliveryOf, lineOf, rowOf } from './rows.js';
+import { deliveryOf, lineOf, outcomesFor, rowOf } from './rows.js';
 import { Search } from './search.js';
 import { viewOf, type BrowsedStore, type View } from './view.js';
 
@@ -43,7 +43,7 @@ async function search(stores: readonly BrowsedStore[], request: Request, signal:
   );
   const events: SearchAnswer['events'] = [];
   for await (const event of found) {
-    events.push(...event.traces.map((trace) => rowOf(event, trace, query.pattern)));
+    events.push(...event.traces.map((trace) => rowOf(event, trace, query)));
     if (events.length >= limit) return { events, cursor: found.cursor, problems, now: Date.now() };
   }
   return { events, problems, now: Date.now() };
@@ -61,9 +61,9 @@ async function show(stores: readonly BrowsedStore[], { id }: Request, signal: Ab
 }
 
 async function count(stores: readonly BrowsedStore[], request: Request, signal: AbortSignal): Promise<CountAnswer> {
-  const query = new Query(request.filter);
-  const { of = undefined } = request;
+  const { of } = request;
   const change = changes.find((name) => name === of);
+  const query = new Query(request.filter, change && outcomesFor[change]);
   if (!change && of !== undefined && of !== 'download')
     throw new SettingError(`"of" must be one of: ${changes.join(', ')}, download.`);
   const found = new Search(await viewsOf(stores), query, { signal, isThorough: change === 'erase' });
@@ -99,7 +99,7 @@ async function download(
 
 function changing(change: Change): Answer {
   return async (stores, { filter }, signal) => {
-    const query = new Query(filter);
+    const query = new Query(filter, outcomesFor[change]);
     requireIntent(change, query);
     const views = await viewsOf(stores);
     const found = new Search(views, query, { signal, isThorough: change === 'erase' });
@@ -112,7 +112,7 @@ function requireIntent(change: Change, query: Query): void {
   if (query.emptyField !== undefined)
     throw new SettingError(`filter.${query.emptyField} is empty, so nothing was changed. Fill it in, or leave it out.`);
   if (change === 'retry' || query.addresses || query.texts || query.upTo) return;
-  if (change !== 'erase' && (query.outcomes ?? query.from)) return;
+  if (change !== 'erase' && (query.namesOutcomes || query.from)) return;
   const fields = change === 'erase' ? 'ids, recordId or text' : 'ids, recordId, text, outcome or from';
   throw new SettingError(`To ${change}, the filter needs ${fields}; or the upTo of a count.`);
 }

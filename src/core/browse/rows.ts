@@ -1,23 +1,29 @@
 /** Turns what a search has found into answers, without secrets. */
-import { changes, type Change, type Delivery, type EventRow } from './api.js';
+import { changes, unfinished, type Change, type Delivery, type EventRow, type Standing } from './api.js';
 import { detail, fieldsOf, serviceIdOf, withoutSecrets } from './content.js';
 import { isUnfinished } from './live.js';
-import { idOf } from './query.js';
+import { idOf, type Query } from './query.js';
 import { loadContents, trailsOf, type Found, type Trace } from './trace.js';
 
 const longestError = 2000;
+const mostFields = { list: 12, timeline: 200 };
 const mostCopies = 20;
+
+/** Where a change applies to few outcomes, a search for it need not read the rest of the journal. */
+export const outcomesFor: Partial<Record<Change, readonly Standing[]>> = {
+  retry: ['retrying', 'parked'],
+  skip: unfinished,
+};
 
 export function mayChange(change: Change, { consumer, outcome }: Trace): boolean {
   if (change === 'erase') return true;
   if (!consumer) return false;
-  if (change === 'retry') return outcome === 'retrying' || outcome === 'parked';
-  if (change === 'skip') return isUnfinished(outcome);
+  if (change !== 'sendAgain') return outcomesFor[change]!.includes(outcome);
   // An outbox has no source to start from, and the sender of a refused message sends it again itself.
   return consumer.isOutbox ? !isUnfinished(outcome) : !['waiting', 'working', 'refused'].includes(outcome);
 }
 
-export function rowOf(found: Found, trace: Trace, searched?: RegExp): EventRow {
+export function rowOf(found: Found, trace: Trace, query?: Query): EventRow {
   const { view, stream, number, time, message } = found;
   const { consumer, outcome, current, finishes } = trace;
   const address = { store: view.id, consumer: consumer?.id ?? '', stream, number, time };
@@ -38,7 +44,7 @@ export function rowOf(found: Found, trace: Trace, searched?: RegExp): EventRow {
     serviceId: serviceIdOf(message),
     entity: detail(message, 'entity'),
     changeType: detail(message, 'changeType'),
-    fields: fieldsOf(message, searched),
+    fields: fieldsOf(message, query?.pattern, query?.recordId ? mostFields.timeline : mostFields.list),
     changes: changes.filter((change) => mayChange(change, trace)),
   };
 }
