@@ -23,23 +23,25 @@ export class EventBrowser {
   });
   private readonly result = element('div', 'sfb-result').attr('role', 'status');
   private readonly file = element('input').attr({ type: 'file', accept: '.jsonl,.ndjson,.json,.txt', hidden: '' });
-  readonly element = element('div', 'sfb-browser').append(
-    this.filters.element,
-    element('div', 'sfb-panes').append(this.events.element, this.detail.element),
-    this.result,
-    element('div', 'sfb-footer sfb-buttons').append(
-      this.events.summary,
-      element('div', 'sfb-buttons')
-        .attr({ role: 'group', 'aria-label': text('all') })
-        .append(
-          element('span', '', `${text('all')}:`),
-          Object.entries(actions).map(([name, { icon }]) =>
-            button(icon, text(`${name}.label`), () => void this.actOnAll(name as Action)),
-          ),
+  readonly element = element('div', 'sfb-browser')
+    .attr('tabindex', -1)
+    .append(
+      this.filters.element,
+      element('div', 'sfb-panes').append(this.events.element, this.detail.element),
+      this.result,
+    );
+  readonly footer = element('div', 'sfb-browser-footer sfb-buttons').append(
+    this.events.summary,
+    element('div', 'sfb-buttons')
+      .attr({ role: 'group', 'aria-label': text('all') })
+      .append(
+        element('span', '', `${text('all')}:`),
+        Object.entries(actions).map(([name, { icon }]) =>
+          button(icon, text(`${name}.label`), () => void this.actOnAll(name as Action)),
         ),
-      button('upload', text('play.label'), () => void this.file.trigger('click')).addClass('sfb-play'),
-      this.file,
-    ),
+      ),
+    button('upload', text('play.label'), () => void this.file.trigger('click')).addClass('sfb-play'),
+    this.file,
   );
   private timer: number | undefined;
   private shown = new AbortController();
@@ -47,11 +49,12 @@ export class EventBrowser {
 
   /** @param close Closes the tray, and then shows a node if one is given. */
   constructor(private readonly close: (canvasId?: string) => void) {
-    this.element[0]!.addEventListener('keydown', (event) => {
+    const onKeyDown = (event: KeyboardEvent): void => {
       if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || !this.onKey(event)) return;
       event.preventDefault();
       event.stopPropagation();
-    });
+    };
+    for (const part of [this.element, this.footer]) part[0]!.addEventListener('keydown', onKeyDown);
     this.file.on('change', () => void this.playFile());
   }
 
@@ -101,7 +104,8 @@ export class EventBrowser {
     else if (key === 'n') void events.toNewest();
     else if (key === 't') detail.showTimeline();
     else if (action) void (shiftKey ? this.actOnAll(action) : detail.act(action));
-    else return events.list.move(key);
+    // In the event's own pane, the arrow keys scroll.
+    else return (key.length === 1 || $(target!).closest('.sfb-pane').length === 0) && events.list.move(key);
     return true;
   }
 

@@ -1,4 +1,4 @@
-import type { EventFilter, EventRow, ShowAnswer } from '../../core/browse/api.js';
+import { unfinished, type EventFilter, type EventRow, type ShowAnswer } from '../../core/browse/api.js';
 import { messageOf } from '../../core/faults.js';
 import { button, element, note, showOutcome } from '../widgets.js';
 import { type Action, actions } from './actions.js';
@@ -11,8 +11,6 @@ export interface DetailListener {
   act(action: Action, filter: EventFilter): Promise<void>;
   reveal(canvasId: string): void;
 }
-
-const settled = ['done', 'caught', 'skipped', 'passed', 'refused'];
 
 function keysHelp(): JQuery {
   const keys = [
@@ -153,14 +151,16 @@ export class Detail {
   private draw(row: EventRow, { message, deliveries }: ShowAnswer): void {
     const own = deliveries.find(({ id }) => id === row.id);
     const ownFirst = deliveries.toSorted((one, other) => Number(other === own) - Number(one === own));
+    const hasMoved = own?.outcome !== this.row?.outcome;
     this.offer((this.row = own ?? { ...row, changes: [] }));
-    this.isSettled = deliveries.every(({ outcome }) => settled.includes(outcome));
+    if (hasMoved && own) this.showTimeline(this.wantsTimeline);
+    this.isSettled = deliveries.every(({ outcome }) => !unfinished.includes(outcome));
     redraw(this.deliveries, ownFirst, () =>
       message
         ? ownFirst.map((each) => deliveryCard(each, (id) => this.listener.reveal(id)))
         : note('plain', text('gone')),
     );
-    redraw(this.message, message, () => (message ? [idsOf(message), viewer(message)] : []));
+    redraw(this.message, message, () => (message ? [viewer(message), idsOf(message)] : []));
   }
 
   private offer({ changes }: EventRow): void {

@@ -53,6 +53,12 @@ export class FilterBar {
   private typing: number | undefined;
 
   constructor(private readonly onChange: () => void) {
+    // A field with a date and no time has no value, so both start with a whole one.
+    this.period.on('change', () => {
+      const today = new Date(Date.now() - new Date().getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+      this.from.val((_index, value) => value || `${today}T00:00:00`);
+      this.to.val((_index, value) => value || `${today}T23:59:59`);
+    });
     this.element.on('change', 'select, [type=datetime-local]', () => this.apply());
     this.search.on('input', () => {
       clearTimeout(this.typing);

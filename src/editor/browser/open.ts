@@ -23,11 +23,14 @@ export function openEventBrowser(filter?: Opening): void {
     width: widestPixels,
     focusElement: false,
     buttons: [{ id: 'sfb-browser-close', class: 'primary', text: text('close'), click: () => close() }],
-    open: (tray: JQuery) => void tray.find('.red-ui-tray-body').append(shown.element),
+    open: (tray: JQuery) => {
+      tray.addClass('sfb-tray').find('.red-ui-tray-body').append(shown.element);
+      tray.find('.red-ui-tray-footer').append(shown.footer);
+    },
     show: () => shown.focus(),
     close: () => {
       // Removing the tray would remove the handlers of all that is in it.
-      shown.element.detach();
+      shown.element.add(shown.footer).detach();
       shown.stop();
       state = 'closed';
     },
