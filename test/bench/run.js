@@ -8,6 +8,7 @@ const groups = {
   goals: require('./goals.js'),
   scaling: require('./scaling.js'),
   tables: require('./tables.js'),
+  browser: require('./browser.js'),
 };
 
 const usage = `npm run bench -- [names] [options]

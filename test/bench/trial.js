@@ -36,7 +36,12 @@ async function startServer({ shape = {}, idle = false, roundTripMs = 0 }) {
 async function withFlow(setUp, work) {
   const server = await startServer(setUp);
   const bareDir = setUp.withoutPackage ? fs.mkdtempSync(path.join(os.tmpdir(), 'node-red-bench-')) : undefined;
-  const red = new NodeRed({ flow: setUp.flow(server), timings: null, settings: { nodesDir }, userDir: bareDir });
+  const red = new NodeRed({
+    flow: setUp.flow(server),
+    timings: null,
+    settings: { nodesDir, ...setUp.settings },
+    userDir: bareDir,
+  });
   try {
     await red.start();
     // The test harness reports each status over IPC, and HTTP Request sets two for each message.

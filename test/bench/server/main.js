@@ -50,6 +50,8 @@ const orders = {
     return { httpPort: await open(httpServer(state)), pubsubPort: await open(pubsubServer(state, certificate)) };
   },
 
+  idle: () => (state.idle = true),
+
   counters() {
     const { user, system } = process.cpuUsage();
     return { requests: state.requests, events: state.events, cpuMs: (user + system) / 1000 };
