@@ -22,6 +22,8 @@ export interface AcquiredStore {
 }
 
 export const journalFile = 'journal.sqlite';
+/** Long enough for a deploy and the first login after it. */
+const restMs = 10_000;
 /** The file can be open only once, so all nodes share one store, and the next waits until the last has closed. */
 let local: { path: string; store: Store; users: number } | undefined;
 let closing: Promise<void> = Promise.resolve();
@@ -32,7 +34,8 @@ export function acquireStore(RED: NodeAPI, storeId: unknown, disk: 'required' | 
   if (selected) return selected.acquire();
   const path = statePath(RED, journalFile) ?? (disk === 'optional' ? inMemory : refuseWithoutDisk(RED, 'events'));
   if (local?.path !== path) {
-    const store = storeOn(RED, new SqliteEngine(path, closing), ofFiles(RED, importPositionFiles, importUndecodable));
+    const engine = new SqliteEngine(path, { free: closing, restMs });
+    const store = storeOn(RED, engine, ofFiles(RED, importPositionFiles, importUndecodable));
     local = { path, store, users: 0 };
   }
   const shared = local;

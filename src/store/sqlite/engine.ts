@@ -1,28 +1,33 @@
-import { once } from 'node:events';
 import { statfs } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
-import { Worker } from 'node:worker_threads';
-import { ConnectionFault, messageOf } from '../../core/faults.js';
+import { dirname } from 'node:path';
+import { ConnectionFault } from '../../core/faults.js';
 import { sql, type Engine, type Space, type Statement } from '../engine.js';
 import { damaged, requireFormat } from '../schema.js';
-import { inMemory, type Reply, type Request } from './protocol.js';
+import { inMemory, type Request } from './protocol.js';
+import { Thread } from './thread.js';
 
 /** Each step holds up other requests for a few milliseconds. */
 const pagesPerCompaction = 500;
+
+export interface SqliteOptions {
+  /** The file is opened no sooner than this resolves. */
+  free?: Promise<void>;
+  /** For how long the file stays locked after closing, so that another process cannot take it during a deploy. */
+  restMs?: number;
+}
 
 /** SQLite in a worker thread. The file is opened on first use, and again after a failure to open it. */
 export class SqliteEngine implements Engine {
   readonly shared = false;
   readonly durable: boolean;
-  private worker: Worker | undefined;
-  private readonly waiting: ((reply: Reply) => void)[] = [];
+  private thread: Promise<Thread> | undefined;
   private formatChecked = false;
   private closed = false;
 
-  /** `label` is the path of the file, which is opened no sooner than `free` resolves. */
+  /** `label` is the path of the file. */
   constructor(
     readonly label: string,
-    private readonly free?: Promise<void>,
+    private readonly options: SqliteOptions = {},
   ) {
     this.durable = label !== inMemory;
   }
@@ -56,10 +61,12 @@ export class SqliteEngine implements Engine {
   }
 
   async close(): Promise<void> {
-    // The file's lock lasts until the thread has ended.
-    const ending = this.worker && [once(this.worker, 'exit'), this.request({ kind: 'close' })];
+    const { thread, options } = this;
     this.closed = true;
-    await Promise.allSettled(ending ?? []);
+    this.thread = undefined;
+    await thread?.then((open) => (this.durable && options.restMs ? open.rest(options.restMs) : open.end()));
+    // A later engine waits only for this one, which may never have opened the file.
+    await options.free;
   }
 
   private async pages(): Promise<Record<'size' | 'pages' | 'free', number>> {
@@ -72,7 +79,6 @@ export class SqliteEngine implements Engine {
 
   private async checked(request: Request): Promise<unknown> {
     if (!this.formatChecked) {
-      await this.free;
       const statement = sql`SELECT format FROM salesforce_boomi_format`;
       const [row] = (await this.request({ kind: 'query', statement })) as { format: unknown }[];
       requireFormat(row?.format, this.label);
@@ -83,24 +89,10 @@ export class SqliteEngine implements Engine {
 
   private async request(request: Request): Promise<unknown> {
     if (this.closed) throw this.fault('the journal was closed');
-    const { result, error } = await new Promise<Reply>((resolve) => {
-      (this.worker ??= this.startWorker()).postMessage(request);
-      this.waiting.push(resolve);
-    });
+    const thread = await (this.thread ??= Promise.resolve(this.options.free).then(() => Thread.for(this.label)));
+    const { result, error } = await thread.request(request);
     if (error !== undefined) throw this.fault(error);
     return result;
-  }
-
-  private startWorker(): Worker {
-    const execArgv = ['--disable-warning=ExperimentalWarning'];
-    let cause = 'its thread ended';
-    return new Worker(join(__dirname, 'worker.js'), { workerData: this.label, execArgv })
-      .on('message', (reply: Reply) => this.waiting.shift()?.(reply))
-      .on('error', (error) => (cause = messageOf(error)))
-      .on('exit', () => {
-        this.worker = undefined;
-        for (const settle of this.waiting.splice(0)) settle({ error: cause });
-      });
   }
 
   private fault(cause: string): ConnectionFault {

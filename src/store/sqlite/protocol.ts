@@ -8,6 +8,8 @@ export type Request =
   | { kind: 'query'; statement: Statement }
   | { kind: 'transact'; statements: readonly Statement[]; guard: Statement | undefined }
   | { kind: 'script'; text: string }
+  /** The file stays locked, and its next user finds it as if it had been opened afresh. */
+  | { kind: 'rest' }
   | { kind: 'close' };
 
 export interface Reply {

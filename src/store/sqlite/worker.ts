@@ -23,6 +23,7 @@ const path = workerData as string;
 const mostPrepared = 200;
 const prepared = new Map<string, Prepared>();
 let database: Database | undefined;
+let isSetUp = false;
 
 function library(): Library {
   const builtIn = process.getBuiltinModule('node:sqlite') as Library | undefined;
@@ -51,15 +52,22 @@ function open(): Database {
   try {
     opened.exec(path === inMemory ? createTables : 'PRAGMA locking_mode = EXCLUSIVE');
     // Reading comes first, so that nothing is written to a damaged file.
-    const [found] = opened.prepare('SELECT format FROM salesforce_boomi_format').all();
+    opened.exec('SELECT format FROM salesforce_boomi_format');
     opened.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8000000;
-      PRAGMA wal_autocheckpoint = 500; DELETE FROM salesforce_boomi_leases`);
-    if (found?.format === format) opened.exec(`BEGIN; ${addedTables} COMMIT`);
+      PRAGMA wal_autocheckpoint = 500`);
     return opened;
   } catch (error) {
     opened.close();
     throw error;
   }
+}
+
+/** Apart from `open`, since `@photostructure/sqlite` cannot unlock a file once a statement has been prepared. */
+function setUp(db: Database): void {
+  db.exec('DELETE FROM salesforce_boomi_leases');
+  const [found] = db.prepare('SELECT format FROM salesforce_boomi_format').all();
+  if (found?.format === format) db.exec(addedTables);
+  isSetUp = true;
 }
 
 function run(db: Database, { text, values }: Statement): Row[] {
@@ -91,7 +99,13 @@ function transact(db: Database, statements: readonly Statement[], guard: Stateme
 
 function answer(request: Request): unknown {
   if (request.kind === 'close') return database?.close();
+  if (request.kind === 'rest') {
+    isSetUp = false;
+    // The process may end meanwhile, and a copy of the file alone must then be whole.
+    return database?.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+  }
   database ??= open();
+  if (!isSetUp) setUp(database);
   if (request.kind === 'script') return database.exec(request.text);
   if (request.kind === 'query') return run(database, request.statement);
   return transact(database, request.statements, request.guard);
