@@ -1,5 +1,6 @@
 /** Deletes what is finished when it is too old or the journal too large, and says who must stop when that is not enough. */
 import { EventEmitter } from 'node:events';
+import { ConnectionFault } from '../core/faults.js';
 import { nearLimitShare, type JournalSize } from '../core/health.js';
 import { isUnfinished } from './consumer.js';
 import { sql, type Engine, type Statement } from './engine.js';
@@ -37,6 +38,10 @@ const diskReserveBytes = 100_000_000;
 const leastBytes = 500_000;
 /** Pruning for size goes a little further than it must, so that it is not needed again at once. */
 const prunedShare = 0.9;
+/** A journal that grows on to this, with its largest part stopped, stops the other large ones too. */
+const overrunShare = 1.25;
+/** What a file takes with all its tables empty. */
+const emptyFileBytes = 400_000;
 /** One deletion holds up writes for a few milliseconds. */
 const batchesPerStep = 40;
 /** A node that this instance does not have may belong to another one that shares the database, and be away for a while. */
@@ -48,6 +53,8 @@ export class Pruner extends EventEmitter {
   usedBytes = 0;
   private full = new Set<string>();
   private diskIsLow = false;
+  /** Damage that keeps old events from being deleted. */
+  private damage: ConnectionFault | undefined;
   private writtenBytes = 0;
   private mostBytes: number;
   private running: Promise<void> | undefined;
@@ -65,7 +72,7 @@ export class Pruner extends EventEmitter {
 
   /** Why a stream or consumer may store no more, if so. */
   refusal(id: string): string | undefined {
-    if (!this.full.has(id)) return undefined;
+    if (this.damage || !this.full.has(id)) return this.damage?.message;
     return this.diskIsLow
       ? `The disk of ${this.engine.label} is nearly full. Free some space.`
       : `The journal is full of unfinished events (${Math.round(this.mostBytes / 1e6)} MB). Let the flow finish ` +
@@ -79,12 +86,13 @@ export class Pruner extends EventEmitter {
     else if (!this.running) this.schedule();
   }
 
-  /** Never rejects: whoever writes next reports a store that fails. */
+  /** Never rejects. Whoever writes next reports a store that fails, but nobody else may come upon damage. */
   run(): Promise<void> {
     if (this.stopped) return Promise.resolve();
     return (this.running ??= this.round()
-      .catch(() => undefined)
-      .then(() => {
+      .catch((error: unknown) => error)
+      .then((error) => {
+        this.damage = error instanceof ConnectionFault && error.code === 'JOURNAL_DAMAGED' ? error : undefined;
         this.running = undefined;
         this.emit('change');
         this.written(0);
@@ -245,11 +253,14 @@ export class Pruner extends EventEmitter {
   private async makeRoom(streams: StreamRow[]): Promise<void> {
     let consumers = await this.sizeOfConsumers(sql`1 = 1`);
     let history = await this.sizeOfHistory();
-    const total = (): number => [...streams, ...consumers].reduce((sum, { bytes }) => sum + bytes, history);
+    const counted = (): number => [...streams, ...consumers].reduce((sum, { bytes }) => sum + bytes, history);
+    // The counts are of characters, and a file has more: other tables, indexes, and text of several bytes a character.
+    const scale = this.engine.shared ? 1 : Math.max(1, (this.usedBytes - emptyFileBytes) / Math.max(1, counted()));
+    const total = (): number => counted() * scale;
     const isOver = (): boolean => total() > this.mostBytes * prunedShare;
     for (let stream; isOver() && (stream = await this.withOldestFinished(streams));) {
       const excess = total() - this.mostBytes * prunedShare;
-      if (!(await this.pruneStep(stream, (_batch, freed) => freed < excess))) break;
+      if (!(await this.pruneStep(stream, (_batch, freed) => freed * scale < excess))) break;
       await this.engine.query(pruneHistory(stream.id, stream.first));
       history = await this.sizeOfHistory();
     }
@@ -261,7 +272,8 @@ export class Pruner extends EventEmitter {
     const largestFirst = [...streams, ...consumers]
       .filter(({ bytes }) => bytes > leastBytes)
       .sort((a, b) => b.bytes - a.bytes);
-    const stopped = total() < this.mostBytes ? [] : this.diskIsLow ? largestFirst : largestFirst.slice(0, 1);
+    const stopsAll = this.diskIsLow || total() >= this.mostBytes * overrunShare;
+    const stopped = total() < this.mostBytes ? [] : largestFirst.slice(0, stopsAll ? undefined : 1);
     this.full = new Set(stopped.map(({ id }) => id));
   }
 

@@ -64,8 +64,8 @@ export function idOf(...parts: readonly (string | number)[]): string {
 
 export function damaged(label: string, reason: string): ConnectionFault {
   return new ConnectionFault(
-    `The journal in ${label} is damaged (${reason}). It is left as it is, and no events are taken. Restore it from ` +
-      'a backup, or move it away to use the start settings, and then deploy or resume.',
+    `The journal in ${label} is damaged (${reason}). It is left as it is, and no events are taken. Stop Node-RED, and ` +
+      'restore the journal from a backup, or move it away to use the start settings.',
     { code: 'JOURNAL_DAMAGED', pace: 'never' },
   );
 }

@@ -6,12 +6,7 @@ const { range } = require('../support/receiving.js');
 
 describe('an outbox in PostgreSQL', () => {
   const postgres = usePostgres();
-  const storeNode = async () => ({
-    id: 'store',
-    type: 'event-store',
-    credentials: { url: await postgres.newDatabase() },
-  });
-  const { start, options } = behavesAsOutbox(storeNode, { leaseMs: 3000 });
+  const { start, options } = behavesAsOutbox(() => postgres.newStoreNode(), { leaseMs: 3000 });
 
   /** Both instances have more messages than they keep in memory. */
   async function startTwo() {

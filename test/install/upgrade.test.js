@@ -30,11 +30,7 @@ describe('an upgrade from 0.1.0', function () {
     fs
       .readdirSync(path.join(red.userDir, 'salesforce-boomi', folder), { recursive: true, withFileTypes: true })
       .filter((entry) => entry.isFile());
-  const newStore = async () => ({
-    id: 'store',
-    type: 'event-store',
-    credentials: { url: await postgres.newDatabase() },
-  });
+  const newStore = () => postgres.newStoreNode();
 
   async function startOld(flow, green = []) {
     red = await startNodeRed({ flow: [...flow, probe('notices')], root: release.root });

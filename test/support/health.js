@@ -38,4 +38,16 @@ function queryStore(red, id, text) {
   );
 }
 
-module.exports = { hasFinished, healthOf, queryStore };
+/** A whole round of pruning, in the store of a source, that begins after this call. */
+function pruneNow(red, id) {
+  return red.evaluate(
+    async (_RED, given) => {
+      const { pruner } = require(given.monitor).monitoredNodes().get(given.id).journal.store;
+      await pruner.run();
+      await pruner.run();
+    },
+    { monitor, id },
+  );
+}
+
+module.exports = { hasFinished, healthOf, pruneNow, queryStore };

@@ -80,6 +80,11 @@ class Postgres {
     return this.#url(name);
   }
 
+  /** An `event-store` on a new, empty database. */
+  async newStoreNode() {
+    return { id: 'store', type: 'event-store', credentials: { url: await this.newDatabase() } };
+  }
+
   async query(url, text, values) {
     const client = new Client(url);
     await client.connect();

@@ -200,7 +200,9 @@ function behavesAsStore(open) {
       await fill(store, 'older', 20, { bytes: 10_000, received: Date.now() - 1000 });
       await fill(store, 'newer', 20, { bytes: 10_000 });
       await prune(store);
-      assert.deepEqual([await firstOf(store, 'older'), await firstOf(store, 'newer')], [140, 0]);
+      // A file takes a little more than its entries.
+      assert.ok([140, 150].includes(await firstOf(store, 'older')));
+      assert.equal(await firstOf(store, 'newer'), 0);
       assert.equal(store.pruner.refusal('newer'), undefined);
     });
 

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { asConnectionFault, type ConnectionFault } from '../faults.js';
+import { asConnectionFault, ConnectionFault } from '../faults.js';
 import { connecting } from '../health.js';
 import type { Position } from '../position.js';
 import { Supervisor, untilAborted } from '../supervisor.js';
@@ -27,6 +27,7 @@ export class Subscription {
   private readonly supervisor: Supervisor;
   private writer: StreamWriter | undefined;
   private link: StreamStatus = { ...connecting, downSince: Date.now() };
+  private quietUntil = 0;
   private connection: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly stream: Stream) {
@@ -153,6 +154,14 @@ export class Subscription {
     while (this.writer?.isBehind || stream.store.pruner.refusal(stream.id)) await once(stream, 'change', { signal });
   }
 
+  /** Behind a slow flow the channel stops and starts all the time, so this is said only now and then. */
+  private reportFull(detail: string): void {
+    if (performance.now() < this.quietUntil) return;
+    this.quietUntil = performance.now() + this.stream.store.options.timings.retryQuotaMs;
+    const fault = new ConnectionFault(`The channel is not read. ${detail}`, { code: 'JOURNAL_FULL', pace: 'soon' });
+    for (const subscriber of this.subscribers) subscriber.onFault(fault);
+  }
+
   private readonly showStatus = (): void => {
     const { stream, supervisor, writer } = this;
     // On standby, the status is the other instance's.
@@ -161,6 +170,7 @@ export class Subscription {
     const failing = supervisor.failing && { ...supervisor.failing, downSince: this.link.downSince };
     const status = failing ?? (detail ? { level: 'failing', state: 'journal full', detail } : this.link);
     if (JSON.stringify(status) === JSON.stringify(stream.state.status)) return void stream.emit('change');
+    if (detail) this.reportFull(detail);
     stream.state.status = status;
     if (stream.store.engine.shared && !writer?.lease.lapsed) writer?.writeSoon();
     stream.emit('change');
