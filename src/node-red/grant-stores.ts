@@ -18,22 +18,15 @@ export function grantStoresOf(RED: NodeAPI): GrantStores {
   if (selected !== undefined) return { main: databaseOf(selected), spare: files };
   // The first release kept sign-ins in any event-store. One that is there stays there, since other instances may share it.
   const elsewhere = async (name: string, hasFile: boolean): Promise<SecretStore | undefined> => {
-    for (const id of others) {
-      const found = withSecrets(RED, id, (secrets) => secrets.peek(name));
-      if (
-        await found.catch((error: unknown) =>
-          hasFile || isUnusable(error) ? undefined : Promise.reject(error as Error),
-        )
-      )
-        return databaseOf(id);
-    }
+    const found = await Promise.allSettled(others.map((id) => withSecrets(RED, id, (secrets) => secrets.peek(name))));
+    const holder = others[found.findIndex((result) => result.status === 'fulfilled' && result.value !== undefined)];
+    if (holder !== undefined) return databaseOf(holder);
+    // Without a file, a database that is down may have the only copy.
+    for (const result of hasFile ? [] : found)
+      if (result.status === 'rejected' && result.reason instanceof ConnectionFault) throw result.reason;
     return undefined;
   };
   return { main: files, elsewhere };
-}
-
-function isUnusable(error: unknown): boolean {
-  return !(error instanceof ConnectionFault);
 }
 
 async function withSecrets<T>(RED: NodeAPI, id: string, work: (secrets: PostgresSecrets) => Promise<T>): Promise<T> {
