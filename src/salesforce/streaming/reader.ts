@@ -90,7 +90,7 @@ export class SalesforceReader implements Reader<Checkpoint> {
     const from: StreamPosition =
       'time' in start
         ? { ...here, time: start.time, passUntil: beforeSecondOf(start.time) }
-        : { ...here, replayId: start.afterShown, start, typed: true };
+        : { ...here, replayId: start.afterShown, start, ...(start === this.settings.start && { typed: true }) };
     return { position: shown(from), from, chosenAt };
   }
 
@@ -109,7 +109,8 @@ export class SalesforceReader implements Reader<Checkpoint> {
     return level === 'ok' && this.loads ? this.loads.condition(link) : link;
   }
 
-  async *read(from: Checkpoint | undefined, journal: Journal, signal: AbortSignal): AsyncGenerator<Batch<Checkpoint>> {
+  async *read(saved: Checkpoint | undefined, journal: Journal, signal: AbortSignal): AsyncGenerator<Batch<Checkpoint>> {
+    const from = saved && (await isCorrected(saved, this.settings.start, journal)) ? undefined : saved;
     this.loads = undefined;
     if (this.shared !== journal.streamOf(this.sharedId)) this.shared = undefined;
     let at = withLoadsOutside(from ?? this.startAt());
@@ -155,6 +156,8 @@ export class SalesforceReader implements Reader<Checkpoint> {
 
   /** Where the shared subscription starts if this source is its first. */
   private async firstPosition({ from, stream, position }: Checkpoint, { store }: Journal): Promise<StreamPosition> {
+    // A mistyped replay id must stop this source alone, which therefore tries it on its own.
+    if (from?.typed) return { ...this.here(), start: 'latest' };
     if (from) return { ...from, start: from.start === 'snapshot' ? 'latest' : from.start };
     return ((await store.streams.state(stream!))?.position ?? position) as StreamPosition;
   }
@@ -223,4 +226,11 @@ function withLoadsOutside(at: Checkpoint): Checkpoint {
   if (!at.from?.loads) return at;
   const { loads, ...from } = at.from;
   return { ...at, from, loads: [...loads, ...(at.loads ?? [])] };
+}
+
+/** Nothing has come of the replay id that the node was set to start from, and the setting has changed since. */
+async function isCorrected({ stream, catchingUp }: Checkpoint, start: Start, { store }: Journal): Promise<boolean> {
+  const state = catchingUp && stream !== undefined ? await store.streams.state(stream) : undefined;
+  const { typed, replayId } = (state?.position ?? {}) as Partial<StreamPosition>;
+  return typed === true && (typeof start !== 'object' || start.afterShown !== replayId);
 }

@@ -172,7 +172,7 @@ export class SalesforceFeed implements Feed<StreamPosition, Entry> {
     const { start, after, last } = position;
     if (connection.expired || (typeof start !== 'object' && after === undefined && !last)) return false;
     if (position.typed) {
-      const message = `Salesforce does not know replay id ${position.replayId}: it is mistyped or has expired. Rewind the node to another start.`;
+      const message = `Salesforce does not know replay id ${position.replayId}: it is mistyped or has expired. Correct the node's start, or rewind it.`;
       throw new ConnectionFault(message, { code: 'REPLAY_ID_UNKNOWN', pace: 'never' });
     }
     if (fault.code !== replayIdRefused) {
