@@ -2,6 +2,7 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { messageOf } from '../../core/faults.js';
 import { weigh } from '../../core/output/serialise.js';
+import { parsedSize } from './parsed-size.js';
 import { isEnvelope, parseJson, propertiesInHeaders, textOrBytes, unwrap, type Received } from './received.js';
 
 /** The larger reading of Boomi's 5 MB. */
@@ -47,9 +48,6 @@ export interface Body {
   bytes: number;
 }
 
-/** What JSON's objects and lists, and each of their elements, take in memory. */
-const [containerBytes, elementBytes] = [64, 16];
-
 /** Rejects with a WebhookRefusal. `count` hears of each piece as it is read, and may throw one. */
 export async function readBody(request: WebhookRequest, count: (bytes: number) => void): Promise<Body> {
   if (request.readableEnded) return { raw: undefined, bytes: weightOf(request.body) };
@@ -63,17 +61,7 @@ export async function readBody(request: WebhookRequest, count: (bytes: number) =
     chunks.push(chunk);
   }
   const raw = Buffer.concat(chunks, length);
-  // An envelope's payload is JSON inside text, so brackets count wherever they stand.
-  const occurrences = (character: string): number => {
-    let found = 0;
-    for (let at = raw.indexOf(character.charCodeAt(0)); at >= 0; at = raw.indexOf(character.charCodeAt(0), at + 1))
-      found++;
-    return found;
-  };
-  const parts = isJson(request)
-    ? containerBytes * (occurrences('{') + occurrences('[')) + elementBytes * occurrences(',')
-    : 0;
-  return { raw, bytes: length + parts };
+  return { raw, bytes: isJson(request) ? parsedSize(raw) : length };
 }
 
 /** Throws a WebhookRefusal. */

@@ -20,8 +20,8 @@ import {
 const mostBytesBeingRead = 64 * 1024 * 1024;
 /** What all webhooks' parsed bodies may take, of which the flow has two or three copies each. */
 const mostParsedBytes = getHeapStatistics().heap_size_limit / 10;
-/** For how long a wrong secret shows, unless a right one comes. */
-const wrongSecretMs = 60_000;
+/** For how long a refused request shows in the status, unless a sound one comes. */
+const refusalShownMs = 60_000;
 
 let parsedBytes = 0;
 
@@ -31,7 +31,7 @@ export class Webhook implements Reader {
   source: Pick<Source, 'takesEvents' | 'offer'> | undefined;
   readonly #secret: string;
   private bytesBeingRead = 0;
-  private wrongSecret: NodeJS.Timeout | undefined;
+  private refused: { condition: Condition; timer: NodeJS.Timeout } | undefined;
   private onChange = (): void => undefined;
 
   constructor(
@@ -57,24 +57,21 @@ export class Webhook implements Reader {
   }
 
   condition(): Condition {
-    if (!this.wrongSecret) return { level: 'ok', state: 'subscribed', detail: 'webhook' };
-    return {
-      level: 'failing',
-      state: 'wrong secret',
-      detail: 'A request came with a wrong secret, or none, and was refused.',
-    };
+    return this.refused?.condition ?? { level: 'ok', state: 'subscribed', detail: 'webhook' };
   }
 
   handle(request: WebhookRequest, response: ServerResponse): void {
     this.take(request, response).catch((error: unknown) => {
       const refusal = error instanceof WebhookRefusal ? error : new WebhookRefusal(400, 'The body could not be read.');
+      if (refusal === error && refusal.status !== 503) this.show(refusal);
       answer(response, refusal.status, refusal.message);
       request.resume();
     });
   }
 
   private async take(request: WebhookRequest, response: ServerResponse): Promise<void> {
-    this.checkSecret(request);
+    if (!carriesSecret(request, this.#secret))
+      throw new WebhookRefusal(401, 'Send the secret as "Authorization: Bearer <secret>" or as "x-webhook-secret".');
     checkHeaders(request);
     this.sourceWithRoom();
     const abandoning = new AbortController();
@@ -88,6 +85,7 @@ export class Webhook implements Reader {
       throw new WebhookRefusal(413, 'The body has too many parts for the memory that Node-RED has.');
     if (parsedBytes + bytes > mostParsedBytes) throw busy();
     const message = messageFrom(parseBody(request, body), { path: this.path });
+    if (this.refused) this.show();
     parsedBytes += bytes;
     const settle = (error?: Error): void => {
       parsedBytes -= bytes;
@@ -97,16 +95,14 @@ export class Webhook implements Reader {
     source.offer({ message, key: undefined, bytes, time: Date.now() }, { settle, abandoned: abandoning.signal });
   }
 
-  private checkSecret(request: WebhookRequest): void {
-    const isRight = carriesSecret(request, this.#secret);
-    const show = (timer?: NodeJS.Timeout): void => {
-      clearTimeout(this.wrongSecret);
-      this.wrongSecret = timer;
-      this.onChange();
+  /** Boomi sends a refused request again without end, which a green status would hide. */
+  private show(refusal?: WebhookRefusal): void {
+    clearTimeout(this.refused?.timer);
+    this.refused = refusal && {
+      condition: conditionAfter(refusal),
+      timer: setTimeout(() => this.show(), refusalShownMs).unref(),
     };
-    if (isRight) return this.wrongSecret && show();
-    show(setTimeout(show, wrongSecretMs).unref());
-    throw new WebhookRefusal(401, 'Send the secret as "Authorization: Bearer <secret>" or as "x-webhook-secret".');
+    this.onChange();
   }
 
   private readCounted(request: WebhookRequest): ReturnType<typeof readBody> {
@@ -123,6 +119,16 @@ export class Webhook implements Reader {
     if (!this.source?.takesEvents) throw busy();
     return this.source;
   }
+}
+
+function conditionAfter({ status, message }: WebhookRefusal): Condition {
+  return status === 401
+    ? {
+        level: 'failing',
+        state: 'wrong secret',
+        detail: 'A request came with a wrong secret, or none, and was refused.',
+      }
+    : { level: 'failing', state: 'refusing', detail: `A request was answered with ${status}. ${message}` };
 }
 
 function busy(): WebhookRefusal {
