@@ -9,6 +9,7 @@ const groups = {
   scaling: require('./scaling.js'),
   tables: require('./tables.js'),
   browser: require('./browser.js'),
+  journal: require('./journal.js'),
 };
 
 const usage = `npm run bench -- [names] [options]
