@@ -6,7 +6,7 @@ const { startNodeRed } = require('../support/node-red.js');
 const { startSimulator } = require('../support/simulator.js');
 const { openEditor } = require('./editor.js');
 
-const flowOf = (sim) => [
+const flowOf = (sim, source) => [
   sim.orgNode(),
   sim.boomiNode(),
   {
@@ -16,6 +16,7 @@ const flowOf = (sim) => [
     org: 'org',
     channel: '/data/AccountChangeEvent',
     wires: [['check'], []],
+    ...source,
   },
   picky('out'),
   {
@@ -30,9 +31,9 @@ const flowOf = (sim) => [
   { id: 'events', type: 'probe', y: 200, wires: [] },
 ];
 
-async function start(options) {
+async function start(options, source) {
   const sim = await startSimulator();
-  const red = await startNodeRed({ flow: flowOf(sim), ...options });
+  const red = await startNodeRed({ flow: flowOf(sim, source), ...options });
   await red.shows('in', 'green');
   return { sim, red, create: (Name, more) => sim.org.create('Account', { Name, ...more }) };
 }
@@ -193,6 +194,27 @@ describe('the event browser', function () {
       ['Acme 0', 'Acme 1', 'Acme 2'],
     );
     await red.until(async () => (await there.rows.filter({ hasText: 'Done' }).count()) === 3);
+  });
+
+  it('opens from a count in the sidebar, and says what a filter keeps from being sent again', async () => {
+    const { sim, red, create } = await start({}, { changeTypes: ['create'] });
+    sim.org.update(create('Acme'), { Name: 'Acme Ltd' });
+    create('bad');
+    await untilParked(new Browsing(red), 1, () => create('Customer'));
+    const editor = await openEditor(red);
+    const { browser, rows, detail } = partsOf(editor);
+    await editor.showTab('salesforce-boomi');
+    await editor.click('1', editor.sidebar.locator('[data-node="in"] [data-fact="parked"]'));
+    await editor.sees(/^1 event$/, browser);
+    await editor.sees('no such customer', rows);
+
+    await browser.getByLabel('Outcome').selectOption('passed');
+    await editor.press(rows.filter({ hasText: 'Acme Ltd' }));
+    await editor.click('Send again', detail);
+    await editor.click('Send again', editor.question);
+    await editor.sees(/^Not sent: 1 event that the source’s filters leave out/, browser);
+    await editor.settled();
+    await editor.screenshot('events-left-out', editor.page);
   });
 
   it('shows event data as text, and only to those who may deploy', async () => {

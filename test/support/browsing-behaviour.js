@@ -172,11 +172,42 @@ function browsesEvents(storeNode) {
     const { count, upTo } = await browse.ask('count', { filter: { text: 'v2' }, of: 'sendAgain' });
     create('v2 too');
     await rig.received(5);
-    assert.deepEqual(await browse.ask('sendAgain', { filter: { text: 'v2', upTo } }), { count, elsewhere: 0 });
+    assert.deepEqual(await browse.ask('sendAgain', { filter: { text: 'v2', upTo } }), {
+      count,
+      elsewhere: 0,
+      leftOut: 0,
+    });
     const again = (await rig.received(7)).slice(5);
     assert.deepEqual(namesOf(again), ['v2', 'v3']);
     assert.ok(again.every(({ salesforce }) => salesforce.redelivered));
     assert.equal((await browse.lists({ ids: [v2.id] }, ['v2 done']))[0].tries, 2);
+  });
+
+  it('counts the events that a source’s filters keep from being sent again', async () => {
+    const { rig, org, browse, create } = await start();
+    await rig.subscribe({ channel: accounts, changeTypes: ['update'] });
+    org.update(create('created'), { Name: 'updated' });
+    const ids = (await browse.lists({}, ['updated done', 'created passed'])).map(({ id }) => id);
+    assert.deepEqual(await browse.ask('sendAgain', { filter: { ids } }), { count: 1, elsewhere: 0, leftOut: 1 });
+    assert.deepEqual(namesOf(await rig.received(2)), ['updated', 'updated']);
+  });
+
+  it('erases the values that are remembered for watch, also of a record that has no event', async () => {
+    const { rig, red, org, browse } = await start();
+    const [changed, quiet, kept] = ['Zebulon', 'Quentin', 'Kept'].map((Name) =>
+      org.create('Account', { Name }, { silent: true }),
+    );
+    await rig.subscribe({ channel: accounts, watch: 'Name' });
+    org.update(changed, { Name: 'Zebulon II' });
+    const [row] = await browse.lists({}, ['Zebulon II done']);
+    assert.match(await storedText(red), /Quentin/);
+    await browse.ask('erase', { filter: { ids: [row.id] } });
+    await browse.ask('erase', { filter: { text: quiet } });
+    assert.doesNotMatch(await storedText(red), /Zebulon|Quentin/);
+
+    for (const id of [changed, quiet, kept]) org.update(id, { Name: 'anew' });
+    const earlier = (await rig.received(4)).map(({ salesforce }) => [salesforce.recordId, salesforce.previous]);
+    assert.deepEqual(Object.fromEntries(earlier), { [changed]: {}, [quiet]: {}, [kept]: { Name: 'Kept' } });
   });
 
   it('skips events that are parked, behind one, or not read yet, for good', async () => {

@@ -95,6 +95,8 @@ export interface ChangeAnswer {
   count: number;
   /** Those that only another instance could change, or none since their node is not running. */
   elsewhere: number;
+  /** Only for `sendAgain`: those that their source's filters drop, or that the journal has dropped meanwhile. */
+  leftOut?: number;
 }
 
 export interface DownloadAnswer {

@@ -51,7 +51,7 @@ export async function applyChange(
       count += await live.skip(newestFirst.slice(at, at + skipsPerWrite));
     }
   }
-  return { count, elsewhere };
+  return { count, elsewhere, ...(change === 'sendAgain' && { leftOut: total - elsewhere - count }) };
 }
 
 function targetOf(change: Change, { stream, number, time, message, isJournalled }: Found, { attempts }: Trace): Target {

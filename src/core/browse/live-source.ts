@@ -147,7 +147,7 @@ export class LiveSource implements Live {
     window.backlog.drop(ids);
   }
 
-  /** Leaves out those that have gone from the journal meanwhile. */
+  /** Leaves out those that the source's filters drop, and those that have gone from the journal meanwhile. */
   private async eventsOf(targets: readonly Target[]): Promise<[Target, SourceEvent][]> {
     const pairs: [Target, SourceEvent][] = [];
     let read = { stream: '', from: 0, to: 0, events: new Map<number | undefined, SourceEvent>() };

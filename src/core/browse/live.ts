@@ -48,7 +48,7 @@ export interface Live {
   /** Writes what has left memory. */
   flush(): Promise<void>;
   retry(targets: readonly Target[]): void;
-  /** These two give the number of events that they have found still to be there. */
+  /** These two give the number of events that they have changed. */
   skip(targets: readonly Target[]): Promise<number>;
   sendAgain(targets: readonly Target[]): Promise<number>;
   /** Drops attempts from memory, and writes no more of them. */

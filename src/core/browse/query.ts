@@ -9,6 +9,7 @@ import { detail, detailsOf, isObject } from './content.js';
 const filterFields = ['nodeId', 'outcome', 'from', 'to', 'text', 'recordId', 'ids', 'upTo'];
 const longestText = 1000;
 const mostIds = 1000;
+const recordIdShape = /^[a-z\d]{15}([a-z\d]{3})?$/i;
 /** A shorter text, such as an order number, would be found by chance in the ids and dates of many events. */
 const shortestPartOfId = 8;
 const noIds = { salesforce: '', boomi: '', _msgid: '', _delivery: '' };
@@ -103,6 +104,11 @@ export class Query {
     else if (recordId) this.recordPatterns = [new RegExp(recordId, 'i'), new RegExp(`${recordId.slice(0, 15)}\\b`)];
   }
 
+  /** The record that is asked for, also where its id is typed as the text. */
+  get namedRecord(): string | undefined {
+    return [this.recordId, this.text].find((id) => id !== undefined && recordIdShape.test(id));
+  }
+
   allows(outcome: Standing): boolean {
     return this.outcomes?.includes(outcome) ?? true;
   }
@@ -155,7 +161,7 @@ function readText(value: unknown, label: string): string {
 
 function readRecordId(value: unknown, label: string): string {
   const id = readText(value, label);
-  if (/^[a-z\d]{15}([a-z\d]{3})?$/i.test(id)) return id;
+  if (recordIdShape.test(id)) return id;
   throw new SettingError(`${label} is "${id.slice(0, 60)}", but a record id has 15 or 18 letters and digits.`);
 }
 

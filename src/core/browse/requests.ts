@@ -103,7 +103,7 @@ function changing(change: Change): Answer {
     requireIntent(change, query);
     const views = await viewsOf(stores);
     const found = new Search(views, query, { signal, isThorough: change === 'erase' });
-    return change === 'erase' ? erase(views, found, query.recordId) : applyChange(change, query, found);
+    return change === 'erase' ? erase(views, found, query.namedRecord) : applyChange(change, query, found);
   };
 }
 

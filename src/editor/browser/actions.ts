@@ -23,7 +23,7 @@ export async function act(action: Action, chosen: EventFilter, report: Report, s
   if (chosen.ids?.length !== 1 || (action !== 'retry' && action !== 'download')) {
     report(note('busy', text('counting')));
     const counted = await request('count', { filter, of: action }, signal);
-    // The file may still have the remains of events that the journal has dropped.
+    // The store may still have a record's watched values, or the remains of events that the journal has dropped.
     if (counted.count === 0 && !(action === 'erase' && (filter.text ?? filter.recordId)))
       return report(note('plain', text(`${action}.none`)));
     report(undefined);
@@ -32,10 +32,14 @@ export async function act(action: Action, chosen: EventFilter, report: Report, s
   }
   report(note('busy', text('working')));
   if (action === 'download') return download(filter, report, signal);
-  const { count, elsewhere } = await request(action, { filter });
-  const done = text(`${action}.done`, { events: eventCount(count) });
-  const left = text(action === 'erase' ? 'erase.elsewhere' : 'elsewhere', { events: eventCount(elsewhere) });
-  report(elsewhere > 0 ? note('warning', `${done} ${left}`) : note('good', done));
+  const { count, elsewhere, leftOut = 0 } = await request(action, { filter });
+  const say = (key: string, events: number): string => text(key, { events: eventCount(events) });
+  const warnings = [
+    ...(leftOut > 0 ? [say('sendAgain.leftOut', leftOut)] : []),
+    ...(elsewhere > 0 ? [say(action === 'erase' ? 'erase.elsewhere' : 'elsewhere', elsewhere)] : []),
+  ];
+  const done = count > 0 || warnings.length === 0 ? [say(`${action}.done`, count)] : [];
+  report(note(warnings.length > 0 ? 'warning' : 'good', [...done, ...warnings].join(' ')));
 }
 
 function question(action: Action, { count, outcomes }: CountAnswer, { recordId }: EventFilter): JQuery {
