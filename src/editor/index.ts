@@ -1,6 +1,7 @@
 /** What the nodes' HTML files use, as the global `salesforceBoomi`. */
 import { addressIn } from './boomi/topics.js';
 import browserStyles from './browser/browser.css';
+import detailStyles from './browser/detail.css';
 import { browseAction, openEventBrowser } from './browser/open.js';
 import { addTriangle, markFields, watchForProblems } from './checks/marks.js';
 import { addConnectionTest } from './connection-test.js';
@@ -40,9 +41,11 @@ function dialog(prepare: (node: EditorNode) => unknown): (this: EditorNode) => v
 
 // Node-RED runs this script once for each HTML file that names it. Only the first run counts.
 if (!window.salesforceBoomi) {
-  element('style', '', formStyles + pickerStyles + recordStyles + sidebarStyles + browserStyles).appendTo(
-    document.head,
-  );
+  element(
+    'style',
+    '',
+    formStyles + pickerStyles + recordStyles + sidebarStyles + browserStyles + detailStyles,
+  ).appendTo(document.head);
   RED.events.on('registry:node-type-added', completeTemplate);
   RED.events.on('registry:node-type-added', addTriangle);
   window.salesforceBoomi = {
