@@ -2,7 +2,7 @@ const assert = require('node:assert/strict');
 const demoFlow = require('../../scripts/demo-flow.json');
 const { freePorts } = require('../../scripts/free-ports.js');
 const { movePorts } = require('../../scripts/simulator-ports.js');
-const { examples } = require('../support/examples.js');
+const { examples, surround } = require('../support/examples.js');
 const { startNodeRed } = require('../support/node-red.js');
 const { openEditor } = require('./editor.js');
 
@@ -12,11 +12,10 @@ describe('example flows in the editor', () => {
     const red = await startNodeRed();
     const editor = await openEditor(red);
     const { page } = editor;
-    const ports = await freePorts([0, 0]);
-    // Another simulator may be running on the default ports.
+    const { ports, localise } = await surround(red);
     await page.route(/\/library\//, (route) => {
       const example = examples.find(({ name }) => decodeURIComponent(route.request().url()).includes(name));
-      return example ? route.fulfill({ json: movePorts(example.flow, ports) }) : route.continue();
+      return example ? route.fulfill({ json: localise(example.flow) }) : route.continue();
     });
     for (const { name, flow } of examples) {
       await page.evaluate(() => RED.actions.invoke('core:show-examples-import-dialog'));
@@ -31,14 +30,18 @@ describe('example flows in the editor', () => {
       simulators.map(({ port }) => port),
       examples.map(() => ports[0]),
     );
+    // The debug sidebar keeps only the last 100 messages.
+    await page.evaluate(() => {
+      window.heardFrom = new Set();
+      RED.comms.subscribe('debug', (_topic, { id }) => window.heardFrom.add(id));
+    });
     await editor.deploy();
-    await editor.showTab('debug');
 
     const faults = [];
     for (const { name, flow } of examples) {
       await page.evaluate((id) => RED.workspaces.show(id), flow[0].id);
       const debug = flow.find(({ type }) => type === 'debug');
-      await page.locator(`.red-ui-debug-msg-node-${debug.id}`).first().waitFor({ state: 'attached' });
+      await page.waitForFunction((id) => window.heardFrom.has(id), debug.id);
       await editor.screenshot(`example ${name}`, page.locator('#red-ui-workspace'));
       faults.push(...(await editor.layoutFaults()).map((fault) => `${name}: ${fault}`));
     }
