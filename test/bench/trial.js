@@ -39,7 +39,7 @@ async function withFlow(setUp, work) {
   const red = new NodeRed({
     flow: setUp.flow(server),
     timings: null,
-    settings: { nodesDir, ...setUp.settings },
+    settings: { nodesDir, nodesExcludes: [], ...setUp.settings },
     userDir: bareDir,
   });
   try {

@@ -26,6 +26,18 @@ const quickTimings = {
   visibleMs: 0,
 };
 
+/** The core nodes whose libraries take a third of Node-RED's start, by file. Most tests use none of them. */
+const slowToLoad = {
+  '21-httprequest.js': /^http request$/,
+  '10-mqtt.js': /^mqtt/,
+  '22-websocket.js': /^websocket/,
+  '70-HTML.js': /^html$/,
+  '70-JSON.js': /^json$/,
+  '70-XML.js': /^xml$/,
+  '70-YAML.js': /^yaml$/,
+};
+const unusedBy = (flow) => Object.keys(slowToLoad).filter((file) => !flow.some(({ type }) => slowToLoad[file].test(type)));
+
 /** Puts nodes without `z` on one tab, and leaves config nodes (those without `wires`) global. */
 function withTab(flow) {
   const nodes = flow.map((node) =>
@@ -48,7 +60,8 @@ class NodeRed {
 
   /**
    * flow: nodes, each with optional `credentials`. timings: merged over the quick ones; null for the defaults.
-   * settings: more of settings.js. userDir: an existing one, with the package already installed.
+   * settings: more of settings.js; `nodesExcludes: []` loads every core node, for flows that are deployed later.
+   * userDir: an existing one, with the package already installed.
    */
   constructor({ flow = [], timings = {}, settings = {}, env = {}, execArgv = [], userDir, root = packageRoot } = {}) {
     this.env = env;
@@ -63,6 +76,7 @@ class NodeRed {
       flowFile: 'flows.json',
       credentialSecret: false,
       nodesDir: path.join(__dirname, 'test-nodes'),
+      nodesExcludes: unusedBy(flow),
       telemetry: { enabled: false, updateNotification: false },
       editorTheme: { tours: false, palette: { catalogues: [] } },
       externalModules: { palette: { allowInstall: false } },

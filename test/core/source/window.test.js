@@ -46,8 +46,8 @@ async function start(keys, { maxInFlight = 10, bytes = 1, store = sqliteStore({}
   void window.take({ events: events.slice(from), checkpoint: (index) => ({ stream: 's', seq: from + index }) }, signal);
   const move = async (state, ...seqs) => {
     for (const seq of seqs) {
-      if (state === 'retrying' || state === 'parked') window.failed(inFlow.get(seq), { message: 'no', nodeId: 'node' });
-      window.moved(inFlow.get(seq), state);
+      if (state === 'retrying' || state === 'parked') window.attempts.failed(inFlow.get(seq), { message: 'no', nodeId: 'node' });
+      window.attempts.moved(inFlow.get(seq), state);
     }
     await new Promise(setImmediate);
   };
@@ -125,7 +125,7 @@ describe('the window', () => {
     ]) {
       const { window, sent, move } = await start(unrelated(9), { maxInFlight });
       await move('retrying', ...sent);
-      window.probing();
+      window.attempts.probing();
       await sleep(5);
       assert.equal(sent.length, expected);
     }
@@ -137,7 +137,7 @@ describe('the window', () => {
     await move('done', 1, 2);
     await move('retrying', 0);
     await move('done', 3);
-    window.handed(inFlow.get(0), 'node', true);
+    window.attempts.handed(inFlow.get(0), 'node', true);
     await move('done', 0);
     for (const seq of [1, 3]) await until(() => inFlow.has(seq)).then(() => move('done', seq));
     assert.deepEqual(sent, [0, 2, 1, 3, 1, 3]);
@@ -166,7 +166,7 @@ describe('the window', () => {
           const attempts = [...rig.inFlow.values()];
           const attempt = attempts[pick % attempts.length];
           if (!attempt) return sleep(2);
-          if (state === 'done') rig.window.handed(attempt, 'node', true);
+          if (state === 'done') rig.window.attempts.handed(attempt, 'node', true);
           if (state === 'done') written.push(attempt.event.seq);
           await rig.move(state, attempt.event.seq);
         };

@@ -77,8 +77,8 @@ function conformsWith(settings) {
     for (const name of names) sent(name).length = red.messages(`${idOf(name)}passed`).length = 0;
     await red.start();
     const hasFinishedAgain = async (name) => {
-      const { total, counts } = (await healthOf(red, `${idOf(name)}source`)) ?? {};
-      seen[name].secondRun = total + counts?.unconfirmed;
+      const { total, totals, counts } = (await healthOf(red, `${idOf(name)}source`)) ?? {};
+      seen[name].secondRun = total + totals?.caught + counts?.unconfirmed;
       return seen[name].secondRun >= underWay.length && (await caughtUp(name, finished.length + underWay.length));
     };
     await until(async () => (await Promise.all(names.map(hasFinishedAgain))).every(Boolean), '', 60000).catch(

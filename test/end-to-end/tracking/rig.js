@@ -24,7 +24,7 @@ let shared;
 /** Starting Node-RED takes longer than most tests, so they share one, which is emptied after each. */
 async function deployInShared({ flow, timings, globals }) {
   if (!shared) {
-    shared = new NodeRed({ flow: [probe('sent')], settings: { mqttReconnectTime: 50 } });
+    shared = new NodeRed({ flow: [probe('sent')], settings: { mqttReconnectTime: 50, nodesExcludes: [] } });
     cleanUpLast(async () => {
       await shared?.dispose();
       shared = undefined;

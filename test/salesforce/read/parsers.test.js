@@ -1,11 +1,11 @@
 const assert = require('node:assert/strict');
 const fc = require('fast-check');
-const { bound } = require('../../dist/salesforce/read/bind.js');
-const { longId } = require('../../dist/salesforce/records/record-id.js');
-const { requestPath } = require('../../dist/salesforce/rest/request-path.js');
-const { soqlProblem } = require('../../dist/salesforce/soql/parse.js');
-const { bindsOf, parseTemplate, withSampleValues } = require('../../dist/salesforce/soql/template.js');
-const { withChecksum } = require('../../dist/simulator/salesforce/table.js');
+const { bound } = require('../../../dist/salesforce/read/bind.js');
+const { longId } = require('../../../dist/salesforce/records/record-id.js');
+const { requestPath } = require('../../../dist/salesforce/rest/request-path.js');
+const { soqlProblem } = require('../../../dist/salesforce/soql/parse.js');
+const { bindsOf, parseTemplate, withSampleValues } = require('../../../dist/salesforce/soql/template.js');
+const { withChecksum } = require('../../../dist/simulator/salesforce/table.js');
 
 const seeded = { seed: 15, numRuns: 500 };
 

@@ -1,6 +1,6 @@
 const assert = require('node:assert/strict');
-const { requestFault, rowFault } = require('../../dist/salesforce/rest/rest-fault.js');
-const { startScriptedOrg } = require('../support/scripted-org.js');
+const { requestFault, rowFault } = require('../../../dist/salesforce/rest/rest-fault.js');
+const { startScriptedOrg } = require('../../support/scripted-org.js');
 
 const kindsByPace = { soon: 'passing', slow: 'setting', quota: 'allocation' };
 const kindOf = (fault) => (fault.name === 'ContentFault' ? 'content' : kindsByPace[fault.pace]);

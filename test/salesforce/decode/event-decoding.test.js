@@ -1,12 +1,12 @@
 const assert = require('node:assert/strict');
 const avro = require('avsc');
 const fc = require('fast-check');
-const { MessageList } = require('../../dist/salesforce/streaming/cometd/message-list.js');
-const { Cursor, readerOf } = require('../../dist/salesforce/decode/avro-reader.js');
-const { partName } = require('../../dist/salesforce/decode/compound-names.js');
-const { parseExactly } = require('../../dist/core/exact-json.js');
-const { formatDateTime, respell } = require('../../dist/salesforce/decode/temporal.js');
-const { replayIdOf, startOf } = require('../../dist/salesforce/streaming/pubsub/replay-id.js');
+const { MessageList } = require('../../../dist/salesforce/streaming/cometd/message-list.js');
+const { Cursor, readerOf } = require('../../../dist/salesforce/decode/avro-reader.js');
+const { partName } = require('../../../dist/salesforce/decode/compound-names.js');
+const { parseExactly } = require('../../../dist/core/exact-json.js');
+const { formatDateTime, respell } = require('../../../dist/salesforce/decode/temporal.js');
+const { replayIdOf, startOf } = require('../../../dist/salesforce/streaming/pubsub/replay-id.js');
 const {
   changeHeader,
   changeSchema,
@@ -15,7 +15,7 @@ const {
   nullable,
   pubsubDecoder,
   record,
-} = require('../support/decoding.js');
+} = require('../../support/decoding.js');
 
 const seeded = { seed: 20270102, numRuns: 300 };
 const Id = '001xx0000000001AAA';

@@ -1,10 +1,10 @@
 // The Pub/Sub transport against a server whose every reply the test chooses.
 const assert = require('node:assert/strict');
-const { PubsubTransport } = require('../../dist/salesforce/streaming/pubsub/pubsub-transport.js');
-const { encoderOf, nullable, record } = require('../support/decoding.js');
-const { pubsubError, startScriptedPubsub } = require('../support/scripted-pubsub.js');
-const { idRange, subscribe } = require('../support/subscription.js');
-const { sleep, until } = require('../support/until.js');
+const { PubsubTransport } = require('../../../../dist/salesforce/streaming/pubsub/pubsub-transport.js');
+const { encoderOf, nullable, record } = require('../../../support/decoding.js');
+const { pubsubError, startScriptedPubsub } = require('../../../support/scripted-pubsub.js');
+const { idRange, subscribe } = require('../../../support/subscription.js');
+const { sleep, until } = require('../../../support/until.js');
 
 const channel = '/event/Orders__chn';
 const schemas = {

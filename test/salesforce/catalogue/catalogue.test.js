@@ -1,14 +1,14 @@
 const assert = require('node:assert/strict');
-const { ConnectionFault } = require('../../dist/core/faults.js');
-const { allocationsOf } = require('../../dist/salesforce/catalogue/allocations.js');
-const { watchCapture } = require('../../dist/salesforce/catalogue/capture.js');
-const { listChannels } = require('../../dist/salesforce/catalogue/channels.js');
-const { eventShape } = require('../../dist/salesforce/catalogue/event-shape.js');
-const { createGenericChannel, enableCapture } = require('../../dist/salesforce/catalogue/set-up.js');
-const { parseChannel } = require('../../dist/salesforce/channel.js');
-const { brokenReplies, startScriptedOrg } = require('../support/scripted-org.js');
-const { startSimulator } = require('../support/simulator.js');
-const { until } = require('../support/until.js');
+const { ConnectionFault } = require('../../../dist/core/faults.js');
+const { allocationsOf } = require('../../../dist/salesforce/catalogue/allocations.js');
+const { watchCapture } = require('../../../dist/salesforce/catalogue/capture.js');
+const { listChannels } = require('../../../dist/salesforce/catalogue/channels.js');
+const { eventShape } = require('../../../dist/salesforce/catalogue/event-shape.js');
+const { createGenericChannel, enableCapture } = require('../../../dist/salesforce/catalogue/set-up.js');
+const { parseChannel } = require('../../../dist/salesforce/channel.js');
+const { brokenReplies, startScriptedOrg } = require('../../support/scripted-org.js');
+const { startSimulator } = require('../../support/simulator.js');
+const { until } = require('../../support/until.js');
 
 const { signal } = new AbortController();
 

@@ -1,11 +1,11 @@
 const assert = require('node:assert/strict');
 const avro = require('avsc');
 const fc = require('fast-check');
-const { SalesforcePublisher } = require('../../dist/salesforce/publish/publisher.js');
-const { brokenReplies } = require('../support/scripted-org.js');
-const { pubsubError, startScriptedPubsub } = require('../support/scripted-pubsub.js');
-const { readFixture } = require('../support/shared-files.js');
-const { sleep, until } = require('../support/until.js');
+const { SalesforcePublisher } = require('../../../dist/salesforce/publish/publisher.js');
+const { brokenReplies } = require('../../support/scripted-org.js');
+const { pubsubError, startScriptedPubsub } = require('../../support/scripted-pubsub.js');
+const { readFixture } = require('../../support/shared-files.js');
+const { sleep, until } = require('../../support/until.js');
 
 const { signal } = new AbortController();
 const userId = '005xx0000000001AAA';

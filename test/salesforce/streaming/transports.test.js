@@ -2,15 +2,15 @@
 const assert = require('node:assert/strict');
 const { once } = require('node:events');
 const net = require('node:net');
-const { defaultTimings } = require('../../dist/core/timings.js');
-const { Network } = require('../../dist/net/network.js');
-const { CometdTransport } = require('../../dist/salesforce/streaming/cometd/cometd-transport.js');
-const { Org } = require('../../dist/salesforce/org.js');
-const { PubsubTransport } = require('../../dist/salesforce/streaming/pubsub/pubsub-transport.js');
-const { cleanUp } = require('../support/clean-up.js');
-const { startSimulator } = require('../support/simulator.js');
-const { subscribe } = require('../support/subscription.js');
-const { sleep, until } = require('../support/until.js');
+const { defaultTimings } = require('../../../dist/core/timings.js');
+const { Network } = require('../../../dist/net/network.js');
+const { CometdTransport } = require('../../../dist/salesforce/streaming/cometd/cometd-transport.js');
+const { Org } = require('../../../dist/salesforce/org.js');
+const { PubsubTransport } = require('../../../dist/salesforce/streaming/pubsub/pubsub-transport.js');
+const { cleanUp } = require('../../support/clean-up.js');
+const { startSimulator } = require('../../support/simulator.js');
+const { subscribe } = require('../../support/subscription.js');
+const { sleep, until } = require('../../support/until.js');
 
 const ink = '/event/Low_Ink__e';
 

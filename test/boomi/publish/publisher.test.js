@@ -1,14 +1,14 @@
 const assert = require('node:assert/strict');
-const { Environment } = require('../../dist/boomi/environment.js');
-const { BoomiPublisher } = require('../../dist/boomi/publish/boomi-publisher.js');
-const { parseTopicUrl, pathOf } = require('../../dist/boomi/topic-url.js');
-const { Output } = require('../../dist/core/output/output.js');
-const { defaultTimings } = require('../../dist/core/timings.js');
-const { Network } = require('../../dist/net/network.js');
-const { cleanUp } = require('../support/clean-up.js');
-const { startServer } = require('../support/scripted-org.js');
-const { startSimulator } = require('../support/simulator.js');
-const { until } = require('../support/until.js');
+const { Environment } = require('../../../dist/boomi/environment.js');
+const { BoomiPublisher } = require('../../../dist/boomi/publish/boomi-publisher.js');
+const { parseTopicUrl, pathOf } = require('../../../dist/boomi/topic-url.js');
+const { Output } = require('../../../dist/core/output/output.js');
+const { defaultTimings } = require('../../../dist/core/timings.js');
+const { Network } = require('../../../dist/net/network.js');
+const { cleanUp } = require('../../support/clean-up.js');
+const { startServer } = require('../../support/scripted-org.js');
+const { startSimulator } = require('../../support/simulator.js');
+const { until } = require('../../support/until.js');
 
 const quick = { ...defaultTimings, retryFirstMs: 2, retryLongestMs: 20, retrySlowMs: 20 };
 const { signal } = new AbortController();

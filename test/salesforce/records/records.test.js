@@ -1,15 +1,15 @@
 const assert = require('node:assert/strict');
-const { defaultTimings } = require('../../dist/core/timings.js');
-const { Network } = require('../../dist/net/network.js');
-const { parseChannel } = require('../../dist/salesforce/channel.js');
-const { Org } = require('../../dist/salesforce/org.js');
-const { blindSpotsOf } = require('../../dist/salesforce/records/blind-spots.js');
-const { Columns } = require('../../dist/salesforce/records/columns.js');
-const { completeMessage } = require('../../dist/salesforce/records/completion.js');
-const { QuerySize } = require('../../dist/salesforce/records/query-size.js');
-const { RecordReader } = require('../../dist/salesforce/records/records.js');
-const { cleanUp } = require('../support/clean-up.js');
-const { startSimulator } = require('../support/simulator.js');
+const { defaultTimings } = require('../../../dist/core/timings.js');
+const { Network } = require('../../../dist/net/network.js');
+const { parseChannel } = require('../../../dist/salesforce/channel.js');
+const { Org } = require('../../../dist/salesforce/org.js');
+const { blindSpotsOf } = require('../../../dist/salesforce/records/blind-spots.js');
+const { Columns } = require('../../../dist/salesforce/records/columns.js');
+const { completeMessage } = require('../../../dist/salesforce/records/completion.js');
+const { QuerySize } = require('../../../dist/salesforce/records/query-size.js');
+const { RecordReader } = require('../../../dist/salesforce/records/records.js');
+const { cleanUp } = require('../../support/clean-up.js');
+const { startSimulator } = require('../../support/simulator.js');
 
 const { signal } = new AbortController();
 const anotherUser = '005xx0000000002AAA';

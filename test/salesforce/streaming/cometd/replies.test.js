@@ -1,10 +1,10 @@
 // The CometD transport against a server whose every reply the test chooses.
 const assert = require('node:assert/strict');
-const { CometdTransport, probeCometd } = require('../../dist/salesforce/streaming/cometd/cometd-transport.js');
-const { nullable, record } = require('../support/decoding.js');
-const { brokenReplies, startScriptedOrg } = require('../support/scripted-org.js');
-const { idRange, subscribe } = require('../support/subscription.js');
-const { sleep, until } = require('../support/until.js');
+const { CometdTransport, probeCometd } = require('../../../../dist/salesforce/streaming/cometd/cometd-transport.js');
+const { nullable, record } = require('../../../support/decoding.js');
+const { brokenReplies, startScriptedOrg } = require('../../../support/scripted-org.js');
+const { idRange, subscribe } = require('../../../support/subscription.js');
+const { sleep, until } = require('../../../support/until.js');
 
 const channel = '/u/alerts';
 const steps = ['handshake', 'subscribe', 'connect'];

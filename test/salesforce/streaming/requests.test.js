@@ -1,8 +1,8 @@
 const assert = require('node:assert/strict');
 const { runInNewContext } = require('node:vm');
 const fc = require('fast-check');
-const { feedSettings } = require('../../dist/node-red/feed-settings.js');
-const { parseResync, parseRewind } = require('../../dist/salesforce/streaming/requests.js');
+const { feedSettings } = require('../../../dist/node-red/feed-settings.js');
+const { parseResync, parseRewind } = require('../../../dist/salesforce/streaming/requests.js');
 
 const now = Date.parse('2027-01-02T12:00:00Z');
 const ten = Date.parse('2027-01-02T10:00:00Z');

@@ -1,8 +1,8 @@
 const assert = require('node:assert/strict');
-const { parseExactly } = require('../../dist/core/exact-json.js');
-const { shownReplayId, replayIdOf } = require('../../dist/salesforce/streaming/pubsub/replay-id.js');
-const { changeHeader, changeSchema, nullable, pubsubDecoder } = require('../support/decoding.js');
-const { readFixture } = require('../support/shared-files.js');
+const { parseExactly } = require('../../../dist/core/exact-json.js');
+const { shownReplayId, replayIdOf } = require('../../../dist/salesforce/streaming/pubsub/replay-id.js');
+const { changeHeader, changeSchema, nullable, pubsubDecoder } = require('../../support/decoding.js');
+const { readFixture } = require('../../support/shared-files.js');
 
 const channel = '/data/AccountChangeEvent';
 

@@ -1,8 +1,8 @@
 const assert = require('node:assert/strict');
 const fc = require('fast-check');
-const { parseChannel } = require('../../dist/salesforce/channel.js');
-const { Cursor } = require('../../dist/salesforce/streaming/cursor.js');
-const { routeFrom } = require('../../dist/salesforce/streaming/route.js');
+const { parseChannel } = require('../../../dist/salesforce/channel.js');
+const { Cursor } = require('../../../dist/salesforce/streaming/cursor.js');
+const { routeFrom } = require('../../../dist/salesforce/streaming/route.js');
 
 const marginMs = 1000;
 const arrival = { transport: 'cometd', time: Infinity, notBefore: 0, credibleUntil: Infinity };

@@ -1,10 +1,10 @@
 const assert = require('node:assert/strict');
 const vm = require('node:vm');
 const fc = require('fast-check');
-const { ContentFault } = require('../../dist/core/faults.js');
-const { Definition } = require('../../dist/salesforce/publish/definition.js');
-const { GivenEvent, listIn } = require('../../dist/salesforce/publish/payload.js');
-const { cleanUp } = require('../support/clean-up.js');
+const { ContentFault } = require('../../../dist/core/faults.js');
+const { Definition } = require('../../../dist/salesforce/publish/definition.js');
+const { GivenEvent, listIn } = require('../../../dist/salesforce/publish/payload.js');
+const { cleanUp } = require('../../support/clean-up.js');
 
 const field = (name, type, more) => ({ name, type, createable: true, nillable: true, ...more });
 const fields = [

@@ -1,13 +1,13 @@
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
-const { FileSecrets } = require('../../dist/store/secret-store.js');
-const { grantName, openGrant, sealGrant } = require('../../dist/salesforce/auth/grant.js');
-const { browserLogIn } = require('../../dist/salesforce/auth/refresh.js');
-const { SignIn } = require('../../dist/salesforce/auth/sign-in.js');
-const { startScriptedOrg } = require('../support/scripted-org.js');
-const { temporaryFolder } = require('../support/temporary-folder.js');
-const { until } = require('../support/until.js');
+const { FileSecrets } = require('../../../dist/store/secret-store.js');
+const { grantName, openGrant, sealGrant } = require('../../../dist/salesforce/auth/grant.js');
+const { browserLogIn } = require('../../../dist/salesforce/auth/refresh.js');
+const { SignIn } = require('../../../dist/salesforce/auth/sign-in.js');
+const { startScriptedOrg } = require('../../support/scripted-org.js');
+const { temporaryFolder } = require('../../support/temporary-folder.js');
+const { until } = require('../../support/until.js');
 
 /** Signs in to an org that rotates refresh tokens, and revokes the grant for good when a spent one comes back. */
 async function signedIn({ rotates = true } = {}) {

@@ -1,9 +1,9 @@
 const assert = require('node:assert/strict');
-const { CallSpacing } = require('../../dist/salesforce/streaming/pubsub/call-spacing.js');
-const { pubsubOf } = require('../../dist/salesforce/streaming/pubsub/client.js');
-const { Credit, CreditEstimate } = require('../../dist/salesforce/streaming/pubsub/credit.js');
-const { pubsubError, startScriptedPubsub } = require('../support/scripted-pubsub.js');
-const { until } = require('../support/until.js');
+const { CallSpacing } = require('../../../../dist/salesforce/streaming/pubsub/call-spacing.js');
+const { pubsubOf } = require('../../../../dist/salesforce/streaming/pubsub/client.js');
+const { Credit, CreditEstimate } = require('../../../../dist/salesforce/streaming/pubsub/credit.js');
+const { pubsubError, startScriptedPubsub } = require('../../../support/scripted-pubsub.js');
+const { until } = require('../../../support/until.js');
 
 const { signal } = new AbortController();
 const topic = '/event/Order__e';

@@ -1,7 +1,7 @@
 const assert = require('node:assert/strict');
 const fc = require('fast-check');
-const { Database } = require('../../dist/store/postgres/database.js');
-const { defaultTimings } = require('../../dist/core/timings.js');
+const { Database } = require('../../../dist/store/postgres/database.js');
+const { defaultTimings } = require('../../../dist/core/timings.js');
 
 /** The message of a failure, which names the host. A closed database gives one without connecting. */
 async function failureOf(url) {
