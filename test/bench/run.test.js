@@ -13,7 +13,9 @@ describe('npm run bench', function () {
 
   it('measures our node and the peer, inbound and outbound', async () => {
     const report = await bench('cometd-topic out-pubsub --nodes ours,peer --seconds 1 --round-trip 0');
-    const rows = [...report.matchAll(/^\| (\S+) +\| 0 ms +\| (\w+) +\| [1-9]/gm)].map(([, name, who]) => `${name} ${who}`);
+    const rows = [...report.matchAll(/^\| (\S+) +\| 0 ms +\| (\w+) +\| [1-9]/gm)].map(
+      ([, name, who]) => `${name} ${who}`,
+    );
     assert.deepEqual(rows, ['cometd-topic ours', 'cometd-topic peer', 'out-pubsub ours', 'out-pubsub peer']);
   });
 

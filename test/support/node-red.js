@@ -36,7 +36,8 @@ const slowToLoad = {
   '70-XML.js': /^xml$/,
   '70-YAML.js': /^yaml$/,
 };
-const unusedBy = (flow) => Object.keys(slowToLoad).filter((file) => !flow.some(({ type }) => slowToLoad[file].test(type)));
+const unusedBy = (flow) =>
+  Object.keys(slowToLoad).filter((file) => !flow.some(({ type }) => slowToLoad[file].test(type)));
 
 /** Puts nodes without `z` on one tab, and leaves config nodes (those without `wires`) global. */
 function withTab(flow) {

@@ -31,7 +31,8 @@ export class LiveSource implements Live {
   }
 
   look(): ReturnType<Live['look']> {
-    const { saver, recent, received } = this.session.window;
+    const { saver, received } = this.session.window;
+    const { recent } = this.session.window.attempts;
     const attempts = [...saver.attempts()].map((attempt) => this.seen(attempt));
     return { place: received, attempts: attempts.concat(recent.items.map(seenEnded)) };
   }
@@ -90,7 +91,7 @@ export class LiveSource implements Live {
     const { window } = this.session;
     this.giveUp(ids);
     for (const id of ids) window.saver.plan(id, 'remove');
-    window.recent.remove(ids);
+    window.attempts.recent.remove(ids);
     await window.saver.flush();
   }
 
@@ -143,7 +144,7 @@ export class LiveSource implements Live {
     const { window } = this.session;
     const attempts = new Map(this.inMemory(({ id }) => ids.has(id)).map((attempt) => [attempt.id, attempt]));
     // Later events go first, so that none is sent because the one before it has gone.
-    for (const id of [...ids].sort((one, other) => other - one)) window.skip(attempts.get(id) ?? id);
+    for (const id of [...ids].sort((one, other) => other - one)) window.attempts.skip(attempts.get(id) ?? id);
     window.backlog.drop(ids);
   }
 

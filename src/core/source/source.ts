@@ -109,7 +109,7 @@ export class Source<C extends Checkpoint = Checkpoint> {
     }
     if (!attempt || !(attempt.failure || wanted === oldest?.id)) return;
     const message = `Skipped ${describe(attempt)} on request.${attempt.failure ? ` It had failed: ${attempt.failure.message}` : ''}`;
-    window.skip(attempt.stored ? wanted : attempt);
+    window.attempts.skip(attempt.stored ? wanted : attempt);
     this.options.onNotice({
       type: 'position',
       message,
@@ -123,9 +123,9 @@ export class Source<C extends Checkpoint = Checkpoint> {
   async rewind(checkpoint: C): Promise<void> {
     const { window } = this.requireSession();
     for (const attempt of [...window.saver.attempts()]) {
-      if (attempt.state !== 'parked' && attempt.state !== 'unconfirmed') window.skip(attempt);
+      if (attempt.state !== 'parked' && attempt.state !== 'unconfirmed') window.attempts.skip(attempt);
     }
-    for (const id of window.backlog.ready.splice(0)) window.skip(id);
+    for (const id of window.backlog.ready.splice(0)) window.attempts.skip(id);
     await this.amend(() => checkpoint);
   }
 

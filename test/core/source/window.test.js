@@ -46,7 +46,8 @@ async function start(keys, { maxInFlight = 10, bytes = 1, store = sqliteStore({}
   void window.take({ events: events.slice(from), checkpoint: (index) => ({ stream: 's', seq: from + index }) }, signal);
   const move = async (state, ...seqs) => {
     for (const seq of seqs) {
-      if (state === 'retrying' || state === 'parked') window.attempts.failed(inFlow.get(seq), { message: 'no', nodeId: 'node' });
+      if (state === 'retrying' || state === 'parked')
+        window.attempts.failed(inFlow.get(seq), { message: 'no', nodeId: 'node' });
       window.attempts.moved(inFlow.get(seq), state);
     }
     await new Promise(setImmediate);
@@ -111,7 +112,8 @@ describe('the window', () => {
       await sleep(20);
       assert.deepEqual(sent, []);
       const id = window.backlog.oldestParked;
-      window[way](way === 'skip' ? id : [id]);
+      if (way === 'skip') window.attempts.skip(id);
+      else window.retry([id]);
       const expected = way === 'skip' ? [1, 2, 3] : [0, 1, 2, 3];
       for (const seq of expected) await until(() => inFlow.has(seq)).then(() => move('done', seq));
       assert.deepEqual([sent, window.backlog.parkedCount], [expected, 0]);
