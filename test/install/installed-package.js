@@ -31,17 +31,23 @@ async function freshRepository() {
   return folder;
 }
 
+/** Packed from a copy, since packing builds anew, and other tests are running the present build. */
 async function tarball() {
-  const folder = temporaryFolder();
-  await run('npm', ['pack', '--pack-destination', folder], root);
+  const [folder, copy] = [temporaryFolder(), await freshRepository()];
+  fs.symlinkSync(path.join(root, 'node_modules'), path.join(copy, 'node_modules'), 'junction');
+  await run('npm', ['pack', '--pack-destination', folder], copy);
   return path.join(folder, fs.readdirSync(folder)[0]);
 }
 
 /** A Node-RED user directory, with the package installed the way that the palette manager installs it. */
-async function userDirWith(source) {
+async function userDirWith(source, options = []) {
   const userDir = temporaryFolder();
   fs.writeFileSync(path.join(userDir, 'package.json'), '{ "private": true }');
-  await run('npm', ['install', '--omit=dev', '--engine-strict', '--no-audit', '--no-fund', source], userDir);
+  await run(
+    'npm',
+    ['install', '--omit=dev', '--engine-strict', '--no-audit', '--no-fund', ...options, source],
+    userDir,
+  );
   return userDir;
 }
 

@@ -78,10 +78,14 @@ async function publishesPlatformEvents(userDir, transport) {
 
 describe('the package, installed outside the checkout', function () {
   this.timeout(600000);
-  const routes = { 'the tarball': tarball, 'a git URL': async () => `git+${pathToFileURL(await freshRepository())}` };
-  for (const [name, source] of Object.entries(routes)) {
+  const routes = {
+    'the tarball': async () => userDirWith(await tarball()),
+    'the tarball, with --ignore-scripts,': async () => userDirWith(await tarball(), ['--ignore-scripts']),
+    'a git URL': async () => userDirWith(`git+${pathToFileURL(await freshRepository())}`),
+  };
+  for (const [name, install] of Object.entries(routes)) {
     it(`from ${name} runs the main job on default settings, and without Pub/Sub`, async () => {
-      const userDir = await userDirWith(await source());
+      const userDir = await install();
       await carriesEventsToBoomi(userDir, undefined);
       await publishesPlatformEvents(userDir, undefined);
       rmSync(`${userDir}/salesforce-boomi`, { recursive: true });
