@@ -6,7 +6,7 @@
  * - `soon`: an outage or throttling. From under a second up to a minute.
  * - `slow`: someone must change a setting, or a limit on clients is reached. About once a minute.
  * - `quota`: an allocation is used up. Minutes.
- * - `never`: carrying on could lose events, such as with a damaged position file.
+ * - `never`: carrying on could lose events, such as with a damaged journal.
  */
 export type Pace = 'now' | 'soon' | 'slow' | 'quota' | 'never';
 

@@ -9,7 +9,7 @@ const { openEditor } = require('./editor.js');
 describe('example flows in the editor', () => {
   it('imports each from the menu, and runs them with no further setting, all in sight', async function () {
     this.timeout(360_000);
-    const red = await startNodeRed();
+    const red = await startNodeRed({ settings: { nodesExcludes: [] } });
     const editor = await openEditor(red);
     const { page } = editor;
     const { ports, localise } = await surround(red);

@@ -24,6 +24,8 @@ const shows = {
   18: { 'Accepted by Boomi': /"LastName":"Reception"/ },
 };
 
+const withAllNodes = { settings: { nodesExcludes: [] } };
+
 /** The same flow, twenty times as fast, with probes for debug nodes. */
 function forTest(flow) {
   return flow.map((node) => {
@@ -36,7 +38,7 @@ function forTest(flow) {
 
 /** Deploys one example. `edit` changes it first. */
 async function deployExample(title, edit = (node) => node) {
-  const red = await startNodeRed();
+  const red = await startNodeRed(withAllNodes);
   const { localise, broker } = await surround(red);
   const flow = forTest(localise(examples.find(({ name }) => name.includes(title)).flow)).map(edit);
   await red.deploy(flow);
@@ -48,7 +50,7 @@ async function deployExample(title, edit = (node) => node) {
 const withoutTimers = (node) => (node.type === 'inject' ? { ...node, once: false, repeat: '' } : node);
 
 async function run(chosen) {
-  const red = await startNodeRed();
+  const red = await startNodeRed(withAllNodes);
   const { localise } = await surround(red);
   await red.deploy(chosen.flatMap(({ flow }) => forTest(localise(flow))));
   for (const { name, flow } of chosen) {

@@ -31,6 +31,24 @@ describe('the manual', () => {
     assert.deepEqual(broken, []);
   });
 
+  it('leads from the README to every page', () => {
+    const readme = read(path.join(root, 'README.md'));
+    const pages = filesIn('docs', '.md').map((page) => path.basename(page));
+    assert.deepEqual(
+      pages.filter((page) => !readme.includes(`(docs/${page}`)),
+      [],
+    );
+  });
+
+  it('names every example in the recipes', () => {
+    const recipes = read(path.join(root, 'docs', 'recipes.md'));
+    const numbers = filesIn('examples', '.json').map((file) => path.basename(file).slice(0, 2));
+    assert.deepEqual(
+      numbers.filter((number) => !new RegExp(`(Example |\\(|, )${number}\\b`).test(recipes)),
+      [],
+    );
+  });
+
   it('troubleshoots only error texts that the nodes have', () => {
     const source = filesIn('src', '.ts').map(read).join('\n');
     const tables = read(path.join(root, 'docs', 'troubleshooting.md')).split('## By error text')[1];
