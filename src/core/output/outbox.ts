@@ -5,6 +5,7 @@ import { earliest, lagOf, type Delays, type Health } from '../health.js';
 import type { Message } from '../message.js';
 import type { Timings } from '../timings.js';
 import { addError, addReceipts, type Trail } from '../trail.js';
+import { EarlyMessages } from './early-messages.js';
 import type { Owner, Result, Tracked } from './job.js';
 import type { OutboxMessage } from './outbox-message.js';
 import { OutboxRows } from './outbox-rows.js';
@@ -66,8 +67,7 @@ const messagesPerLoad = 500;
 /** Keeps the messages that no source tracks until they are published, in order, through outages, deploys and crashes. */
 export class Outbox<I extends Item> {
   readonly rows: OutboxRows | undefined;
-  /** Messages that have arrived while it is not yet known whether older ones are stored. */
-  private readonly early: { submission: Submission; copy: Message }[] = [];
+  private readonly early = new EarlyMessages<Submission>();
   /** Those without a row, oldest first. Most are published before they would get one. */
   private readonly young = new Set<Held>();
   private readonly all = new Set<Held>();
@@ -101,9 +101,9 @@ export class Outbox<I extends Item> {
     const refuse = (limit: string): void => void submission.finish(options.output.queueFull(limit));
     const hasCaller = options.hasCaller(submission.msg);
     if (rows?.isOpening && !submission.tracked) {
-      if (early.length >= (hasCaller ? mostCallers : queueLimits.events)) return refuse('the journal is not open yet');
+      if (!early.hasRoom(hasCaller ? mostCallers : queueLimits.events)) return refuse('the journal is not open yet');
       // The flow may change its object meanwhile.
-      return void early.push({ submission, copy: options.copyOf(msg) });
+      return early.add(submission, options.copyOf(msg));
     }
     const stored = this.fromStore.get(msg);
     if (stored) return this.publish(stored, submission, msg, false);
@@ -360,7 +360,7 @@ export class Outbox<I extends Item> {
   }
 
   private rowsChanged(): void {
-    if (!this.rows?.isOpening) for (const { submission, copy } of this.early.splice(0)) this.submit(submission, copy);
+    if (!this.rows?.isOpening) for (const { submission, copy } of this.early.takeAll()) this.submit(submission, copy);
     this.options.onChange();
     if (!this.isLoading) void this.loadWaiting();
   }
