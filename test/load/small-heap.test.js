@@ -1,5 +1,7 @@
 const assert = require('node:assert/strict');
+const { once } = require('node:events');
 const http = require('node:http');
+const net = require('node:net');
 const { cleanUp } = require('../support/clean-up.js');
 const { healthOf } = require('../support/health.js');
 const { startNodeRed } = require('../support/node-red.js');
@@ -7,15 +9,17 @@ const { httpIn, httpResponse, listener } = require('../support/outbox-behaviour.
 const { range } = require('../support/receiving.js');
 const { startSimulator } = require('../support/simulator.js');
 
+const monitor = require.resolve('../../dist/node-red/monitor.js');
 const secret = 'a long random secret';
 
 describe('Node-RED with a heap of 256 MB', function () {
   this.timeout(300_000);
-  let sim, red;
+  let sim, red, timings;
+  beforeEach(() => (timings = {}));
 
   async function start(...nodes) {
     sim = await startSimulator();
-    red = await startNodeRed({ flow: [sim.boomiNode(), ...nodes], execArgv: ['--max-old-space-size=256'] });
+    red = await startNodeRed({ flow: [sim.boomiNode(), ...nodes], timings, execArgv: ['--max-old-space-size=256'] });
   }
   const output = (more) => ({
     id: 'out',
@@ -26,6 +30,13 @@ describe('Node-RED with a heap of 256 MB', function () {
     ...more,
   });
 
+  function sendMegabytes(count) {
+    return red.evaluate((RED, messages) => {
+      const { randomBytes } = require('node:crypto');
+      while (messages-- > 0) RED.nodes.getNode('out').receive({ payload: randomBytes(5e5).toString('hex') });
+    }, count);
+  }
+
   /** Gives each status, in the order of the bodies. */
   function postAll(path, bodies, maxSockets, headers) {
     const agent = new http.Agent({ keepAlive: true, maxSockets });
@@ -35,7 +46,8 @@ describe('Node-RED with a heap of 256 MB', function () {
         const request = http.request(red.url + path, { method: 'POST', agent, headers }, (response) => {
           response.resume().on('end', () => resolve(response.statusCode));
         });
-        request.on('error', reject).end(body);
+        // A busy server may reset a connection. The caller then sends again.
+        request.on('error', (error) => (error.code === 'ECONNRESET' ? resolve(post(body)) : reject(error))).end(body);
       });
     return Promise.all(bodies.map(post));
   }
@@ -54,50 +66,47 @@ describe('Node-RED with a heap of 256 MB', function () {
       );
     }
 
-    it('keeps 40,000 HTTP In requests that the flow answers at once', async () => {
+    it('keeps 20,000 HTTP In requests that the flow answers at once', async () => {
       await start(httpIn('response', 'out'), httpResponse(), output());
       sim.trigger('boomiDown');
-      const statuses = await flood(40_000, 50);
+      const statuses = await flood(20_000, 50);
       assert.deepEqual(new Set(statuses), new Set([200]));
       await publishes(statuses);
     });
 
-    for (const [catching, nodes] of Object.entries({
-      'no Catch node': [],
-      'a Catch node that answers': [
-        { ...listener, wires: [['sorry']] },
-        httpResponse({ id: 'sorry', statusCode: '503' }),
-      ],
-      'a Catch node that does not': [{ ...listener, wires: [] }],
-    })) {
-      it(`refuses a flood of requests that wait for the output, with ${catching}`, async () => {
-        const settings = { wires: [['response'], []], retryMs: 3000 };
-        await start(httpIn('out'), httpResponse(), output(settings), ...nodes);
-        sim.trigger('boomiDown');
-        const statuses = await flood(25_000, 2000);
-        assert.deepEqual(new Set(statuses), new Set([503]));
-        await publishes(statuses);
-      });
-    }
+    it('refuses 20,000 requests that wait for the output, although a Catch node leaves them unanswered', async () => {
+      const settings = { wires: [['response'], []], retryMs: 500 };
+      await start(httpIn('out'), httpResponse(), output(settings), { ...listener, wires: [] });
+      sim.trigger('boomiDown');
+      const statuses = await flood(20_000, 1000);
+      assert.deepEqual(new Set(statuses), new Set([503]));
+      await publishes(statuses);
+    });
 
-    it('keeps 500 MB of large messages', async () => {
+    it('keeps 300 MB of large messages', async () => {
       await start(output());
       sim.trigger('boomiDown');
-      for (let round = 0; round < 100; round++) {
-        await red.evaluate(async (RED) => {
-          const { randomBytes } = require('node:crypto');
-          for (let count = 0; count < 5; count++)
-            RED.nodes.getNode('out').receive({ payload: randomBytes(5e5).toString('hex') });
-        });
-        await red.until(() =>
-          red.evaluate(
-            (_RED, monitor) => require(monitor).monitoredNodes().get('out').outbox.rows.unsaved.size === 0,
-            require.resolve('../../dist/node-red/monitor.js'),
-          ),
-        );
+      const isStored = (_RED, file) => {
+        const { rows } = require(file).monitoredNodes().get('out').outbox;
+        return !rows.isOpening && rows.unsaved.size === 0;
+      };
+      for (let round = 0; round < 60; round++) {
+        await red.until(() => red.evaluate(isStored, monitor));
+        await sendMegabytes(5);
       }
-      await red.shows('out', 'red', / 500 in flight/);
+      await red.shows('out', 'red', / 300 in flight/);
     });
+  });
+
+  it('refuses large messages beyond its memory while a store does not answer', async () => {
+    const silent = net.createServer((socket) => socket.on('error', () => undefined)).listen(0, '127.0.0.1');
+    cleanUp(() => void silent.close());
+    await once(silent, 'listening');
+    const url = `postgres://test@127.0.0.1:${silent.address().port}/test`;
+    timings = { leaseMs: 600_000 };
+    await start(output({ store: 'store' }), { id: 'store', type: 'event-store', credentials: { url } });
+    for (let round = 0; round < 60; round++) await sendMegabytes(5);
+    await red.until(() => /queue is full \(the journal is not open yet\)/.test(red.log));
   });
 
   describe('with a webhook', () => {

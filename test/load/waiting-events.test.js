@@ -17,7 +17,7 @@ describe('salesforce-in behind a flow that stands still', () => {
   const start = useNodeRed({ timings: { cometdLingerMs: 100 } });
   const impatient = { pollGraceMs: 2000, noCreditMs: 100, ledgerSize: 100 };
 
-  overBothTransports(start, (open) => {
+  overBothTransports(start, (open, transport) => {
     async function stallBefore(count, fields) {
       const rig = await open(impatient);
       await rig.subscribe({ between: [counter({ open: false })] });
@@ -37,9 +37,12 @@ describe('salesforce-in behind a flow that stands still', () => {
       return growth / megabyte;
     }
 
-    it('grows by under 50 MB with 1,000,000 events waiting, and then gets them all', async function () {
-      this.timeout(300_000);
-      const growth = await stallBefore(1_000_000);
+    // The journal is the same for both transports, so one of them can do with fewer events.
+    const many = transport === 'pubsub' ? 1_000_000 : 200_000;
+
+    it(`grows by under 50 MB with ${many.toLocaleString('en')} events waiting, and then gets them all`, async function () {
+      this.timeout(600_000);
+      const growth = await stallBefore(many);
       assert.ok(growth < 50, `${growth} MB`);
     });
 

@@ -186,7 +186,8 @@ function useNodeRed(options = {}) {
 /** Defines a suite once for each transport. `define` gets `(behaviour, timings) => Receiving`. */
 function overBothTransports(start, define) {
   for (const transport of ['pubsub', 'cometd']) {
-    describe(`over ${transport}`, () => define((behaviour, timings) => start(transport, behaviour, timings)));
+    describe(`over ${transport}`, () =>
+      define((behaviour, timings) => start(transport, behaviour, timings), transport));
   }
 }
 
