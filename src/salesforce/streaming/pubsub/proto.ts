@@ -1,5 +1,5 @@
 /** The part of the service `eventbus.v1.PubSub` that this package uses, as a protobuf descriptor and as types. */
-import type { MethodDefinition, ServiceDefinition } from '@grpc/grpc-js';
+import type { MethodDefinition } from '@grpc/grpc-js';
 
 export interface TopicInfo {
   canPublish: boolean;
@@ -61,29 +61,42 @@ const messages = {
   Error: { msg: '2 string' },
 };
 
-const methods = {
-  GetTopic: { requestType: 'TopicRequest', responseType: 'TopicInfo' },
-  GetSchema: { requestType: 'SchemaRequest', responseType: 'SchemaInfo' },
-  Subscribe: { requestType: 'FetchRequest', responseType: 'FetchResponse', requestStream: true, responseStream: true },
-  Publish: { requestType: 'PublishRequest', responseType: 'PublishResponse' },
-};
-
 function messageDescriptor(fields: Record<string, string>): object {
   const entries = Object.entries(fields).map(([name, definition]) => {
     const [id, type = ''] = definition.split(' ');
-    return [name, { id: Number(id), type: type.replace('[]', ''), ...(type.endsWith('[]') && { rule: 'repeated' }) }];
+    const rule = type.endsWith('[]') ? 'repeated' : undefined;
+    // Absent bytes would otherwise be an array, and not a Buffer.
+    const options = type === 'bytes' ? { default: '' } : undefined;
+    return [name, { id: Number(id), type: type.replace('[]', ''), rule, options }];
   });
   return { fields: Object.fromEntries(entries) as object };
 }
 
+/** Decoded messages are used as they are, with the zero values that the wire leaves off on their prototypes. */
 export async function loadService(): Promise<Service> {
-  const { fromJSON } = await import('@grpc/proto-loader');
-  const v1 = {
-    ...Object.fromEntries(Object.entries(messages).map(([name, fields]) => [name, messageDescriptor(fields)])),
-    ReplayPreset: { values: { LATEST: 0, EARLIEST: 1, CUSTOM: 2 } },
-    PubSub: { methods } as object,
+  const { default: protobuf } = await import('protobufjs/light.js');
+  const root = protobuf.Root.fromJSON({
+    nested: {
+      ...Object.fromEntries(Object.entries(messages).map(([name, fields]) => [name, messageDescriptor(fields)])),
+      ReplayPreset: { values: { LATEST: 0, EARLIEST: 1, CUSTOM: 2 } },
+    },
+  });
+  const codec = <T>(name: string): [(value: T) => Buffer, (bytes: Buffer) => T] => {
+    const type = root.lookupType(name);
+    return [(value) => type.encode(type.fromObject(value as object)).finish() as Buffer, (bytes) => type.decode(bytes) as T];
   };
-  // Zero values are left off the wire: without defaults, no credit and no events would both read as undefined.
-  const definition = fromJSON({ nested: { eventbus: { nested: { v1: { nested: v1 } } } } }, { defaults: true });
-  return definition['eventbus.v1.PubSub'] as ServiceDefinition as unknown as Service;
+  const method = <Q, R>(name: string, request: string, response: string, streams = false): MethodDefinition<Q, R> => {
+    const [requestSerialize, requestDeserialize] = codec<Q>(request);
+    const [responseSerialize, responseDeserialize] = codec<R>(response);
+    return {
+      ...{ path: `/eventbus.v1.PubSub/${name}`, requestStream: streams, responseStream: streams },
+      ...{ requestSerialize, requestDeserialize, responseSerialize, responseDeserialize },
+    };
+  };
+  return {
+    GetTopic: method('GetTopic', 'TopicRequest', 'TopicInfo'),
+    GetSchema: method('GetSchema', 'SchemaRequest', 'SchemaInfo'),
+    Subscribe: method('Subscribe', 'FetchRequest', 'FetchResponse', true),
+    Publish: method('Publish', 'PublishRequest', 'PublishResponse'),
+  };
 }

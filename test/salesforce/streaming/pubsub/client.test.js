@@ -50,11 +50,11 @@ describe('Pub/Sub client', () => {
       client.publish(topic, [event], signal),
     ]);
 
-    assert.deepEqual(info, { canPublish: false, canSubscribe: true, schemaId: 'schema' });
-    assert.deepEqual([...published.results[0].replayId], [7]);
+    assert.deepEqual([info.canPublish, info.canSubscribe, info.schemaId], [false, true, 'schema']);
+    assert.deepEqual(published.results.map((result) => result.replayId), [Buffer.from([7]), Buffer.alloc(0)]);
     assert.deepEqual(
-      published.results.map((result) => result.error),
-      [null, { msg: 'No' }],
+      published.results.map((result) => result.error && result.error.msg),
+      [null, 'No'],
     );
     const { request, metadata } = server.calls.find((call) => call.method === 'Publish');
     assert.deepEqual([request.topicName, request.events], [topic, [{ ...event, headers: [] }]]);
@@ -80,7 +80,8 @@ describe('Pub/Sub client', () => {
 
       await assert.rejects(subscription.ended, { code: 'PUBSUB_STREAM_ENDED', pace: 'now' });
       assert.equal(responses.length, 200);
-      assert.deepEqual(responses[3], { events: [], latestReplayId: Buffer.from([3]), pendingNumRequested: 0 });
+      const { events, latestReplayId, pendingNumRequested } = responses[3];
+      assert.deepEqual([events, latestReplayId, pendingNumRequested], [[], Buffer.from([3]), 0]);
       const { topicName, numRequested, replayPreset, replayId } = requests[0];
       assert.deepEqual([topicName, numRequested, replayPreset, [...replayId]], [topic, 5, 'CUSTOM', [9]]);
     });
