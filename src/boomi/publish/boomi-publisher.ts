@@ -103,9 +103,7 @@ export class BoomiPublisher implements Publisher<BoomiItem> {
 
   private itemOf(payload: unknown, properties: Properties): BoomiItem {
     const body = toText(payload, mostMessageBytes);
-    let pairs = '';
-    for (const [name, value] of properties) pairs += `${pairs && ','}${JSON.stringify(name)}:${JSON.stringify(value)}`;
-    const content = `{"payload":${JSON.stringify(body)},"properties":{${pairs}}}`;
+    const content = JSON.stringify({ payload: body, properties: Object.fromEntries(properties) });
     const bytes = Buffer.byteLength(content) + ','.length;
     if (bytes > mostMessageBytes && Buffer.byteLength(body + properties.flat().join('')) > mostMessageBytes) {
       throw tooLarge(mostMessageBytes);

@@ -64,6 +64,12 @@ export class Attempt {
   index = 0;
   /** The store has a row for it, or is about to. */
   stored = false;
+  /** While its row is missing or out of date: the saver's round in which it became so, and its neighbours in that list. */
+  unsavedSince: number | undefined = undefined;
+  previous: Attempt | undefined = undefined;
+  next: Attempt | undefined = undefined;
+  /** What `RecordOrder` knows of its record, while it is in the flow. */
+  record: unknown = undefined;
   /** The sender's own record of it. */
   tracking: unknown = undefined;
 

@@ -1,3 +1,4 @@
+import { BriefMap } from '../brief-map.js';
 import type { Attempt } from './attempt.js';
 import { seqAfter } from './reader.js';
 
@@ -23,7 +24,7 @@ interface RecordState {
 
 /** Lets the events of one record into the flow one after the other, while other records go on. */
 export class RecordOrder {
-  private readonly records = new Map<string, RecordState>();
+  private readonly records = new BriefMap<string, RecordState>();
   /** The records whose next event may start. */
   private due = new Set<string>();
 
@@ -39,11 +40,12 @@ export class RecordOrder {
   count(attempt: Attempt, change: 1 | -1): void {
     const { key } = attempt.event;
     if (key === undefined) return;
-    let record = this.records.get(key);
+    let record = this.recordOf(attempt);
     if (!record) {
       record = { started: 0, blocking: 0, newestStarted: 0, waiting: undefined, repair: undefined };
-      this.records.set(key, record);
+      this.records.add(key, record);
     }
+    attempt.record = change > 0 ? record : undefined;
     record.started += change;
     if (attempt.blocksRecord) record.blocking += change;
     if (attempt.id < record.newestStarted) attempt.overtaken = true;
@@ -124,7 +126,7 @@ export class RecordOrder {
     this.settle(key);
   }
 
-  private recordOf({ event: { key } }: Attempt): RecordState | undefined {
-    return key === undefined ? undefined : this.records.get(key);
+  private recordOf({ record, event: { key } }: Attempt): RecordState | undefined {
+    return (record as RecordState | undefined) ?? (key === undefined ? undefined : this.records.get(key));
   }
 }

@@ -3,6 +3,7 @@ import { asConnectionFault, type ConnectionFault } from '../faults.js';
 import type { Checkpoint } from '../position.js';
 import type { Attempt } from './attempt.js';
 import { Finished } from './finished.js';
+import { Unsaved } from './unsaved.js';
 
 export interface SaverOptions {
   consumer: Consumer;
@@ -31,8 +32,7 @@ export class Saver {
   readonly stored = new Map<number, Attempt>();
   /** For the history. They are written with the checkpoint that passes them, or sooner. */
   finished = new Finished();
-  /** Those whose row is missing or out of date, each with the round in which it became so. */
-  private readonly changed = new Map<Attempt, number>();
+  private readonly unsaved = new Unsaved();
   /** By id, what the next write does: a row to put, or what to do with a stored one. */
   private pending = new Map<number, StoredAttempt | 'remove' | 'skip'>();
   private pendingBytes = 0;
@@ -52,18 +52,18 @@ export class Saver {
   /** Every attempt in memory, roughly oldest first. */
   *attempts(): Generator<Attempt> {
     yield* this.stored.values();
-    for (const attempt of this.changed.keys()) if (!attempt.stored) yield attempt;
+    for (const attempt of this.unsaved) if (!attempt.stored) yield attempt;
   }
 
   /** The checkpoint with every event before it finished or stored. */
   checkpoint(): Checkpoint | undefined {
-    for (const { batch, index } of this.changed.keys()) if (batch) return batch.checkpoint(index);
+    for (const { batch, index } of this.unsaved) if (batch) return batch.checkpoint(index);
     return this.options.received();
   }
 
   /** The attempt is new, or its row is out of date. */
   note(attempt: Attempt): void {
-    if (!this.changed.has(attempt)) this.changed.set(attempt, this.round);
+    this.unsaved.add(attempt, this.round);
     this.saveSoon();
   }
 
@@ -72,7 +72,7 @@ export class Saver {
     const row = this.options.rowOf(attempt);
     attempt.stored = true;
     attempt.batch = undefined;
-    this.changed.delete(attempt);
+    this.unsaved.delete(attempt);
     this.stored.set(attempt.id, attempt);
     this.plan(attempt.id, row);
     this.pendingBytes += row.data.length;
@@ -80,7 +80,7 @@ export class Saver {
 
   /** The attempt leaves memory. Any row that it has stays. */
   forget(attempt: Attempt): void {
-    this.changed.delete(attempt);
+    this.unsaved.delete(attempt);
     if (attempt.stored) this.stored.delete(attempt.id);
     this.saveSoon();
   }
@@ -135,14 +135,14 @@ export class Saver {
   private async writeOlder(round: number): Promise<void> {
     for (let more = true; more;) {
       more = false;
-      for (const [attempt, since] of this.changed) {
-        if (since >= round || (more = this.isBehind)) break;
+      for (const attempt of this.unsaved) {
+        if (attempt.unsavedSince! >= round || (more = this.isBehind)) break;
         // Its sender still has it, and sends it again unless it is answered.
         if (!attempt.reply) this.put(attempt);
       }
       await this.write();
     }
-    if (this.changed.size > 0) this.saveSoon();
+    if (!this.unsaved.isEmpty) this.saveSoon();
   }
 
   private async write(): Promise<void> {

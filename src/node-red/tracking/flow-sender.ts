@@ -111,7 +111,7 @@ export class FlowSender implements Sender, Origin, TrackerUser {
   }
 
   adopt(attempt: Attempt): boolean {
-    const group = this.tracker.index.groups.get((attempt.flow as StoredFlow).token);
+    const group = this.tracker.index.get((attempt.flow as StoredFlow).token);
     if (group?.leftBy !== this.nodeId || this.ack === 'send') return false;
     group.leftBy = undefined;
     this.attach(group, attempt);
@@ -181,7 +181,7 @@ export class FlowSender implements Sender, Origin, TrackerUser {
     tracker.index.revivers.delete(this.progress.consumerId);
     this.unacknowledged.clear();
     this.untracked = [];
-    for (const group of tracker.index.groups.values()) {
+    for (const group of tracker.index.all()) {
       if (group.origin !== this) continue;
       if (adoptable) Object.assign(group, { attempt: undefined, origin: undefined, leftBy: this.nodeId });
       else tracker.withdraw(group, 'withdrawn');

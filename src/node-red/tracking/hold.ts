@@ -193,6 +193,8 @@ export class EventGroup {
 
   constructor(
     readonly token: string,
+    /** Its key in the index. */
+    readonly key: number | string,
     private readonly index: GroupIndex,
   ) {}
 
@@ -206,6 +208,10 @@ export class EventGroup {
       first ??= root;
     }
     return first ?? this;
+  }
+
+  get hasHolds(): boolean {
+    return this.first !== undefined;
   }
 
   *holds(): Generator<Hold> {

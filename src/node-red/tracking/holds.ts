@@ -1,9 +1,10 @@
+import { BriefMap } from '../../core/brief-map.js';
 import type { FlowMessage } from '../compat.js';
 import type { EventGroup, Hold, Place } from './hold.js';
 
 /** The messages that one node has been given and has not finished, oldest first. */
 export class Holds {
-  private readonly byMessage = new Map<FlowMessage, Hold>();
+  private readonly byMessage = new BriefMap<FlowMessage, Hold>();
   /** For the parts of a Split, since a node may answer with a clone. */
   private readonly byId = new Map<unknown, Hold>();
   private readonly ids = new Map<Hold, unknown>();
@@ -28,7 +29,7 @@ export class Holds {
     let last = this.byMessage.get(msg);
     while (last?.twin) last = last.twin;
     if (last) last.twin = hold;
-    else this.byMessage.set(msg, hold);
+    else this.byMessage.add(msg, hold);
     if (msg._msgid === hold.group.token) return;
     this.byId.set(msg._msgid, hold);
     this.ids.set(hold, msg._msgid);
@@ -42,7 +43,7 @@ export class Holds {
     if (before !== hold) {
       while (before && before.twin !== hold) before = before.twin;
       if (before) before.twin = twin;
-    } else if (twin) this.byMessage.set(msg, twin);
+    } else if (twin) this.byMessage.replace(msg, twin);
     else this.byMessage.delete(msg);
     if (this.ids.size === 0) return;
     if (this.byId.get(this.ids.get(hold)) === hold) this.byId.delete(this.ids.get(hold));

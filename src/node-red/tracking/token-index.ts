@@ -1,20 +1,32 @@
+import { BriefMap } from '../../core/brief-map.js';
 import type { FlowMessage } from '../compat.js';
 import { EventGroup, type GroupIndex, type Hold } from './hold.js';
 import { IdleDetector } from './idle-detector.js';
-import { parseToken, tokenLike, tokenOn } from './token.js';
+import { parseToken, serialOf, tokenLike, tokenOn } from './token.js';
 import type { SourceEvent } from '../../core/source/reader.js';
 
 /** Finds the group of a message. */
 export class TokenIndex implements GroupIndex {
   /** By consumer id, the sources that take an event back when a message of it comes late. */
   readonly revivers = new Map<string, (group: EventGroup, event: SourceEvent) => void>();
-  readonly groups = new Map<string, EventGroup>();
   readonly idle = new IdleDetector();
+  /** By serial or, where a token of an earlier run has taken that, by the whole token. */
+  private readonly groups = new BriefMap<number | string, EventGroup>();
+
+  all(): Iterable<EventGroup> {
+    return this.groups.values();
+  }
+
+  get(token: string): EventGroup | undefined {
+    const group = this.groups.get(serialOf(token));
+    return group?.token === token ? group : this.groups.get(token);
+  }
 
   /** The group counts as on a wire. */
   create(token: string): EventGroup {
-    const group = new EventGroup(token, this);
-    this.groups.set(token, group);
+    const serial = serialOf(token);
+    const group = new EventGroup(token, this.groups.get(serial) ? token : serial, this);
+    this.groups.add(group.key, group);
     this.idle.touch(group);
     return group;
   }
@@ -29,13 +41,13 @@ export class TokenIndex implements GroupIndex {
   /** Only a group that is under way. */
   find(msg: FlowMessage): EventGroup | undefined {
     const token = tokenOn(msg);
-    return token === undefined ? undefined : this.groups.get(token);
+    return token === undefined ? undefined : this.get(token);
   }
 
   /** A failure counts whenever it comes, so a message whose event seemed finished gets a group again. */
   findOrRevive(msg: FlowMessage): EventGroup | undefined {
     const token = tokenOn(msg);
-    return token === undefined ? undefined : (this.groups.get(token) ?? this.revive(token));
+    return token === undefined ? undefined : (this.get(token) ?? this.revive(token));
   }
 
   revive(token: string): EventGroup | undefined {
@@ -57,6 +69,6 @@ export class TokenIndex implements GroupIndex {
   }
 
   delete(group: EventGroup): void {
-    if (this.groups.get(group.token) === group) this.groups.delete(group.token);
+    if (this.groups.get(group.key) === group) this.groups.delete(group.key);
   }
 }

@@ -133,15 +133,16 @@ export class Tracker implements Context {
 
   /** Gives up what sources have left in the flow and will not take back. Their stores have those events. */
   forgetUnadopted(isGone: (sourceId: string) => boolean): void {
-    for (const group of this.index.groups.values()) {
+    for (const group of this.index.all()) {
       if (group.leftBy !== undefined && isGone(group.leftBy)) this.withdraw(group, 'withdrawn');
     }
   }
 
   /** What a node is working on stays known, so that it is not taken for a late message when it moves on. */
   withdraw(group: EventGroup, standing: 'withdrawn' | 'observed'): void {
-    Object.assign(group, { attempt: undefined, origin: undefined, leftBy: undefined, standing });
-    for (const hold of group.holds()) {
+    group.attempt = group.origin = group.leftBy = undefined;
+    group.standing = standing;
+    for (const hold of group.hasHolds ? group.holds() : []) {
       if (hold.phase === 'unconfirmed') hold.children = undefined;
       if (!hold.msg || hold.own === 'unconfirmed') hold.place.end(hold);
     }

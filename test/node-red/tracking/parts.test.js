@@ -41,7 +41,22 @@ describe('an event group', () => {
     assert.deepEqual([one.phase, other.phase, [...failed.rootHolds()]], ['retrying', 'retrying', holds]);
     failed.enter(undefined);
     await settled();
-    assert.deepEqual([one.phase, other.phase, index.groups.size], [undefined, undefined, 0]);
+    assert.deepEqual([one.phase, other.phase, [...index.all()]], [undefined, undefined, []]);
+  });
+
+  it('is told from one whose token, from an earlier run, ends in the same number', () => {
+    const index = new TokenIndex();
+    const tokens = ['sb.a.s.1.+7', 'sb.a.s.2.+7'];
+    const groups = tokens.map((token) => index.create(token));
+    assert.deepEqual(
+      tokens.map((token) => index.get(token).token),
+      tokens,
+    );
+    index.delete(groups[0]);
+    assert.deepEqual(
+      tokens.map((token) => index.get(token)?.token),
+      [undefined, tokens[1]],
+    );
   });
 });
 

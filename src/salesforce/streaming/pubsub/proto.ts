@@ -83,7 +83,10 @@ export async function loadService(): Promise<Service> {
   });
   const codec = <T>(name: string): [(value: T) => Buffer, (bytes: Buffer) => T] => {
     const type = root.lookupType(name);
-    return [(value) => type.encode(type.fromObject(value as object)).finish() as Buffer, (bytes) => type.decode(bytes) as T];
+    return [
+      (value) => type.encode(type.fromObject(value as object)).finish() as Buffer,
+      (bytes) => type.decode(bytes) as T,
+    ];
   };
   const method = <Q, R>(name: string, request: string, response: string, streams = false): MethodDefinition<Q, R> => {
     const [requestSerialize, requestDeserialize] = codec<Q>(request);

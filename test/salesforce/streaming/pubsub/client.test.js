@@ -51,7 +51,10 @@ describe('Pub/Sub client', () => {
     ]);
 
     assert.deepEqual([info.canPublish, info.canSubscribe, info.schemaId], [false, true, 'schema']);
-    assert.deepEqual(published.results.map((result) => result.replayId), [Buffer.from([7]), Buffer.alloc(0)]);
+    assert.deepEqual(
+      published.results.map((result) => result.replayId),
+      [Buffer.from([7]), Buffer.alloc(0)],
+    );
     assert.deepEqual(
       published.results.map((result) => result.error && result.error.msg),
       [null, 'No'],
