@@ -36,7 +36,7 @@ export interface NodeConfig {
   [property: string]: unknown;
 }
 
-export interface ReceiveEvent {
+interface ReceiveEvent {
   msg: FlowMessage;
   destination: { node: RuntimeNode };
 }
@@ -73,6 +73,7 @@ interface PrivateNode extends RuntimeNode {
   _inputCallbacks: unknown[] | null;
   /** How many of its input handlers take `done`. */
   _expectedDoneCount: number;
+  _emitInput: (this: PrivateNode, msg: FlowMessage | undefined) => void;
   _complete(msg: FlowMessage, error: unknown): void;
   updateWires(wires: unknown): void;
   close(removed: boolean): Promise<unknown>;
@@ -95,6 +96,7 @@ export function missingPart(RED: NodeAPI, given: Node): string | undefined {
   const flow = node._flow as Partial<Flow> | undefined;
   const parts: Record<string, boolean> = {
     'RED.hooks': typeof (runtimeOf(RED) as Partial<Runtime>).hooks?.add === 'function',
+    'Node._emitInput': typeof node._emitInput === 'function',
     'Node._complete': typeof node._complete === 'function',
     'Node.updateWires': typeof node.updateWires === 'function',
     'Node._inputCallback': '_inputCallback' in node && '_inputCallbacks' in node,
@@ -146,6 +148,26 @@ export function isSubflowPort(node: RuntimeNode): boolean {
 export function idsInside(node: RuntimeNode): string[] {
   const flow = privately(node)._flow;
   return flow.node === node ? Object.keys(flow.getActiveNodes()) : [];
+}
+
+/**
+ * Shows `listener` each message that any node is about to get; false keeps it from the node. An `onReceive` hook would
+ * do the same, at ten times the cost to every other flow. The result ends this.
+ */
+export function watchInputs(anyNode: RuntimeNode, listener: (node: RuntimeNode, msg: FlowMessage) => false | undefined): () => void {
+  let shared = privately(anyNode);
+  while (!Object.hasOwn(shared, '_emitInput')) shared = Object.getPrototypeOf(shared) as PrivateNode;
+  const emitInput = shared._emitInput;
+  let isWatching = true;
+  const watching: typeof emitInput = function (msg) {
+    if (!isWatching || !msg || listener(this, msg) !== false) emitInput.call(this, msg);
+  };
+  shared._emitInput = watching;
+  return () => {
+    isWatching = false;
+    // Another package may have wrapped it since.
+    if (shared._emitInput === watching) shared._emitInput = emitInput;
+  };
 }
 
 export interface NodeObserver {

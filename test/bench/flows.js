@@ -90,7 +90,7 @@ const sourcesBeside = {
     { id: 'idle', ...salesforceIn('/topic/Accounts', 'cometd'), wires: [['end']] },
     { id: 'end', ...changeNodes(1)[0], wires: [[]] },
   ],
-  // One event that stays under way keeps the tracker's hooks installed, and takes no CPU itself.
+  // One event that stays under way takes no CPU itself.
   tracking: () => [
     { id: 'tracking', type: 'bench-source', maxInFlight: 1, wires: [['end']] },
     { id: 'end', type: 'delay', pauseType: 'delay', timeout: 1, timeoutUnits: 'hours', wires: [[]] },

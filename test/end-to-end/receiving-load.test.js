@@ -6,10 +6,12 @@ const { overBothTransports, range, useNodeRed } = require('../support/receiving.
 function leftoversOf(red) {
   return red.evaluate((RED) => {
     const { hooks } = require('node:module').createRequire(process.argv[1])('@node-red/util');
+    const isWatched = !String(RED.nodes.getNode('notices')._emitInput).includes('hooks.trigger');
     const resources = process.getActiveResourcesInfo();
     const hookNames = ['onSend', 'preRoute', 'preDeliver', 'postDeliver', 'onReceive', 'postReceive', 'onComplete'];
     return Object.fromEntries([
       ...['Timeout', 'TCPSocketWrap'].map((kind) => [kind, resources.filter((each) => each === kind).length]),
+      ['watched inputs', Number(isWatched)],
       ...hookNames.map((name) => [name, Number(hooks.has(name))]),
       ...RED.events.eventNames().map((name) => [String(name), RED.events.listenerCount(name)]),
     ]);

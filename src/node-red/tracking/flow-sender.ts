@@ -33,7 +33,7 @@ export class FlowSender implements Sender, Origin, TrackerUser {
 
   constructor(
     private readonly tracker: Tracker,
-    private readonly node: RuntimeNode,
+    readonly node: RuntimeNode,
     readonly ack: AckMode,
     private readonly onFlowChanged: () => void,
   ) {

@@ -128,7 +128,7 @@ export async function sendAndWait(
 ): Promise<void> {
   if (missingPart(RED, node) !== undefined) return send();
   const following = trackerOf(RED);
-  const user = { age: (): void => undefined };
+  const user = { node: runtimeNode(node), age: (): void => undefined };
   const hold = holdOf(node, cause);
   const group = hold ? following.index.derive([hold]) : following.index.create(newToken('', {}));
   if (!hold) group.standing = 'observed';

@@ -1,5 +1,5 @@
 import type { Timings } from '../../core/timings.js';
-import type { FlowMessage, ReceiveEvent, Runtime, RuntimeNode } from '../compat.js';
+import { watchInputs, type FlowMessage, type Runtime, type RuntimeNode } from '../compat.js';
 import type { Context } from './context.js';
 import { Hold, type EventGroup } from './hold.js';
 import { kindOf } from './node-kinds.js';
@@ -9,15 +9,14 @@ import { TokenIndex } from './token-index.js';
 import { Wiring, wiringOf } from './wiring.js';
 
 export interface TrackerUser {
-  /** A user that has this needs the hook. */
+  readonly node: RuntimeNode;
+  /** A user that has this needs every node's input to be watched. */
   readonly age?: ((now: number) => void) | undefined;
   flowsStarted?(): void;
   recall?(nodeId: string): void;
 }
 
-const hookName = 'onReceive.salesforceBoomi';
-
-/** Follows the events of every source through the flows. Its one hook sees each message of each flow, so it leaves early. */
+/** Follows the events of every source through the flows. It sees each message of each flow, so it leaves early. */
 export class Tracker implements Context {
   readonly index = new TokenIndex();
   readonly states = new Map<string, NodeState>();
@@ -26,6 +25,7 @@ export class Tracker implements Context {
   private readonly users = new Set<TrackerUser>();
   private readonly drains = new Set<Promise<unknown>>();
   private clock: NodeJS.Timeout | undefined;
+  private stopWatching: (() => void) | undefined;
   private resuming = false;
 
   constructor(
@@ -44,12 +44,12 @@ export class Tracker implements Context {
   add(user: TrackerUser): void {
     this.users.add(user);
     if (!user.age || this.clock) return;
-    this.runtime.hooks.add(hookName, this.onReceive);
+    this.stopWatching = watchInputs(user.node, this.onReceive);
     const { silentNodeMs, retryFirstMs } = this.timings;
     this.clock = setInterval(() => this.age(), Math.min(100, silentNodeMs / 4, retryFirstMs / 2)).unref();
   }
 
-  /** During a deploy the hook stays, for what is in the flow. */
+  /** During a deploy inputs stay watched, for what is in the flow. */
   remove(user: TrackerUser): void {
     this.users.delete(user);
     if (!this.deploying) this.stopIfUnused();
@@ -112,7 +112,7 @@ export class Tracker implements Context {
     return (this.deploying ? new Wiring(this.runtime) : this.wiring).configOf(id);
   }
 
-  private readonly onReceive = ({ msg, destination: { node } }: ReceiveEvent): false | undefined => {
+  private readonly onReceive = (node: RuntimeNode, msg: FlowMessage): false | undefined => {
     const group = this.index.findOrRevive(msg);
     if (group) return this.watcherOf(node).onReceive(msg, group);
     this.watchers.get(node)?.sends.tookStranger(msg);
@@ -151,7 +151,7 @@ export class Tracker implements Context {
 
   private stopIfUnused(): void {
     if ([...this.users].some((user) => user.age) || !this.clock) return;
-    this.runtime.hooks.remove(hookName);
+    this.stopWatching?.();
     clearInterval(this.clock);
     this.clock = undefined;
   }

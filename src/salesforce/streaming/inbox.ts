@@ -5,8 +5,23 @@ import type { Receiver } from './transport.js';
 export interface RawBatch {
   /** How much of it is left to hand over. One that starts at 0 holds no event. */
   readonly bytes: number;
-  /** Decodes the next part, and gives it to the receiver. */
-  handOver(): Promise<void> | void;
+  /** Decodes the next part, and gives it to the receiver. The result is the number of messages that come of it. */
+  handOver(): Promise<number> | number;
+}
+
+/** About as many as a flow finishes in a turn of the event loop. */
+export const messagesPerTurn = 200;
+let lastTurn = Promise.resolve();
+
+/**
+ * Subscriptions take turns of the event loop, in order, and wait longer after a larger part. However many are busy, they
+ * leave the flows time to finish what has been decoded, and memory holds little of it.
+ */
+function turnAfter(messages: number): Promise<void> {
+  return (lastTurn = lastTurn.then(async () => {
+    do await nextTurn();
+    while ((messages -= messagesPerTurn) >= messagesPerTurn);
+  }));
 }
 
 const lettingGo = new Error('The receiver was not ready for too long.');
@@ -65,13 +80,13 @@ export class Inbox {
 
   /** After a failure `handingOver` stays set, so that nothing later can overtake what failed. */
   private async handOverAll(): Promise<void> {
-    for (let batch = this.batches[0]; batch; batch = this.batches[0]) {
+    for (let batch = this.batches[0], messages = 0; batch; batch = this.batches[0]) {
       // Lets the request for more leave first, and the flow work between the parts of a large response.
-      await nextTurn();
+      await turnAfter(messages);
       const before = batch.bytes;
       if (before > 0) await this.receiver.ready(this.signal);
       this.signal.throwIfAborted();
-      await batch.handOver();
+      messages = await batch.handOver();
       this.bytes -= before - batch.bytes;
       if (batch.bytes === 0) this.batches.shift();
       this.onProgress?.();

@@ -6,7 +6,7 @@ import { credibleDates, datedBySalesforce } from './dates.js';
 import type { Entry, EventEntry } from './entries.js';
 import type { StreamPosition } from './position.js';
 import { transportLabels } from './transport-choice.js';
-import type { Receiver, ReplayFrom, ReplayId, Transport, UndecodableEvent, WireEvent } from './transport.js';
+import { messageCountOf, type Receiver, type ReplayFrom, type ReplayId, type Transport, type UndecodableEvent, type WireEvent } from './transport.js';
 
 export interface ReceiverParts {
   org: Org;
@@ -130,7 +130,7 @@ export class JournalReceiver implements Receiver {
         });
       }
       const sibling = cursor.take(wire, arrival);
-      const count = incomplete === 'overflow' ? 0 : Math.max(1, recordIds.length);
+      const count = incomplete === 'overflow' ? 0 : messageCountOf(wire);
       bytes += Math.max(1, count) * (detailBytes + Math.max(0, wire.bytes - idBytes * recordIds.length));
       for (let index = 0; index < count; index++) {
         const entry = wire.message(index) as EventEntry;

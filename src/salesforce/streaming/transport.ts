@@ -47,6 +47,11 @@ export interface UndecodableEvent {
   readonly reason: string;
 }
 
+/** A merged event gives a message for each of its records. */
+export function messageCountOf({ recordIds }: WireEvent): number {
+  return Math.max(1, recordIds.length);
+}
+
 /** The feed's side of one subscription. Calls must be made in channel order. */
 export interface Receiver {
   /** Salesforce has accepted the subscription, as far as the transport can tell. Comes before any event. */

@@ -253,13 +253,14 @@ describe('ack: send', () => {
     assert.deepEqual(namesOf(await red.received('end', 1)), ['a']);
   });
 
-  it('finishes an event as it is sent, and adds no hook', async () => {
+  it('finishes an event as it is sent, and leaves Node-RED's delivery as it is', async () => {
     const { red, sent, create, allFinished } = await startRig(chain('first', [delay(hour)]), {
       sourceSettings: { ack: 'send', maxInFlight: 2 },
     });
     create(...'abcde');
     await allFinished();
     assert.deepEqual(namesOf(await red.received('sent', 5)), [...'abcde']);
-    assert.deepEqual([sent[0]._delivery, await red.evaluate((RED) => RED.hooks.has('onReceive'))], [undefined, false]);
+    assert.equal(sent[0]._delivery, undefined);
+    assert.match(await red.evaluate((RED) => String(RED.nodes.getNode('sent')._emitInput)), /hooks\.trigger/);
   });
 });

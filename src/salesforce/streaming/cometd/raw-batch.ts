@@ -4,7 +4,7 @@ import type { Channel } from '../../channel.js';
 import { decodeJson, isObject, textOf, type EventData, type FieldType } from '../../decode/from-json.js';
 import type { Envelope, Fields } from '../../decode/wire-events.js';
 import { malformedReply } from '../../rest/rest-fault.js';
-import type { Receiver, WireEvent } from '../transport.js';
+import { messageCountOf, type Receiver, type WireEvent } from '../transport.js';
 import type { FieldTypes, TypeSource } from './field-types.js';
 import { isReply, type MessageList } from './message-list.js';
 
@@ -30,10 +30,11 @@ export class ResponseBatch implements RawBatch {
     return this.messages.bytes;
   }
 
-  async handOver(): Promise<void> {
+  async handOver(): Promise<number> {
     const { channel, types, signal } = this.to;
     const { messages, bytes } = this.messages.take();
     const bytesEach = Math.ceil(bytes / messages.length);
+    let count = 0;
     try {
       for (const message of messages) {
         if (isReply(message)) continue;
@@ -52,10 +53,12 @@ export class ResponseBatch implements RawBatch {
         }
         if (typeof event === 'string') this.reportUndecodable(envelope, data, event);
         else this.decoded.push(event);
+        count += typeof event === 'string' ? 1 : messageCountOf(event);
       }
     } finally {
       this.flush();
     }
+    return count;
   }
 
   /** Without a replay id on this channel a message is no event of ours, and must not move the position. */

@@ -1,7 +1,7 @@
 import { messageOf } from '../../../core/faults.js';
-import type { RawBatch } from '../inbox.js';
+import { messagesPerTurn, type RawBatch } from '../inbox.js';
 import type { Channel } from '../../channel.js';
-import type { Receiver, WireEvent } from '../transport.js';
+import { messageCountOf, type Receiver, type WireEvent } from '../transport.js';
 import type { Decoders } from './decoders.js';
 import type { FetchResponse } from './proto.js';
 import { replayIdOf } from './replay-id.js';
@@ -27,6 +27,7 @@ function bytesOf(events: FetchResponse['events']): number {
 export class ResponseBatch implements RawBatch {
   bytes: number;
   private decoded: WireEvent[] = [];
+  private next = 0;
 
   constructor(
     private readonly events: FetchResponse['events'],
@@ -36,10 +37,14 @@ export class ResponseBatch implements RawBatch {
     this.bytes = bytesOf(events);
   }
 
-  async handOver(): Promise<void> {
+  async handOver(): Promise<number> {
     const { channel, receiver, decoders, signal } = this.to;
-    for (const consumed of this.events) {
+    let messages = 0;
+    while (this.next < this.events.length && messages < messagesPerTurn) {
+      const consumed = this.events[this.next++]!;
       const { id, schemaId, payload } = consumed.event ?? noContent;
+      const bytes = payload.length + envelopeBytes;
+      this.bytes -= bytes;
       let decode = decoders.get(schemaId);
       if (!decode) {
         this.flush();
@@ -47,17 +52,17 @@ export class ResponseBatch implements RawBatch {
       }
       const replayId = replayIdOf(consumed.replayId);
       try {
-        this.decoded.push(
-          decode({ channel, replayId, eventId: id || undefined, bytes: payload.length + envelopeBytes }, payload),
-        );
+        const event = decode({ channel, replayId, eventId: id || undefined, bytes }, payload);
+        this.decoded.push(event);
+        messages += messageCountOf(event);
       } catch (error) {
         this.flush();
         receiver.undecodable({ replayId, schemaId: schemaId || undefined, raw: payload, reason: messageOf(error) });
       }
     }
     this.flush();
-    this.bytes = 0;
-    this.onHandedOver();
+    if (this.bytes === 0) this.onHandedOver();
+    return messages;
   }
 
   private flush(): void {

@@ -83,7 +83,7 @@ export class Subscriber {
     if (events.length > 0) {
       this.inbox.add(batch);
     } else if (latestReplayId.length > 0) {
-      this.inbox.add({ bytes: 0, handOver: () => this.to.receiver.keepalive(replayIdOf(latestReplayId)) });
+      this.inbox.add({ bytes: 0, handOver: () => (this.to.receiver.keepalive(replayIdOf(latestReplayId)), 0) });
     }
     this.askForMore();
   };
