@@ -154,7 +154,10 @@ export function idsInside(node: RuntimeNode): string[] {
  * Shows `listener` each message that any node is about to get; false keeps it from the node. An `onReceive` hook would
  * do the same, at ten times the cost to every other flow. The result ends this.
  */
-export function watchInputs(anyNode: RuntimeNode, listener: (node: RuntimeNode, msg: FlowMessage) => false | undefined): () => void {
+export function watchInputs(
+  anyNode: RuntimeNode,
+  listener: (node: RuntimeNode, msg: FlowMessage) => false | undefined,
+): () => void {
   let shared = privately(anyNode);
   while (!Object.hasOwn(shared, '_emitInput')) shared = Object.getPrototypeOf(shared) as PrivateNode;
   const emitInput = shared._emitInput;

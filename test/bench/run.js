@@ -8,6 +8,7 @@ const groups = {
   goals: require('./goals.js'),
   scaling: require('./scaling.js'),
   tables: require('./tables.js'),
+  features: require('./features.js'),
   browser: require('./browser.js'),
   journal: require('./journal.js'),
 };

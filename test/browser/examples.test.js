@@ -50,7 +50,7 @@ describe('example flows in the editor', () => {
 
   it('shows all of the demo in a window of 1280 by 720', async function () {
     this.timeout(120_000);
-    const red = await startNodeRed();
+    const red = await startNodeRed({ settings: { nodesExcludes: [] } });
     await red.deploy(movePorts(demoFlow, await freePorts([0, 0])));
     const editor = await openEditor(red);
     await editor.sees(/^publishing/, editor.page.locator('#red-ui-workspace-chart'));

@@ -6,7 +6,15 @@ import { credibleDates, datedBySalesforce } from './dates.js';
 import type { Entry, EventEntry } from './entries.js';
 import type { StreamPosition } from './position.js';
 import { transportLabels } from './transport-choice.js';
-import { messageCountOf, type Receiver, type ReplayFrom, type ReplayId, type Transport, type UndecodableEvent, type WireEvent } from './transport.js';
+import {
+  messageCountOf,
+  type Receiver,
+  type ReplayFrom,
+  type ReplayId,
+  type Transport,
+  type UndecodableEvent,
+  type WireEvent,
+} from './transport.js';
 
 export interface ReceiverParts {
   org: Org;

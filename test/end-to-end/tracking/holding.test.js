@@ -253,7 +253,7 @@ describe('ack: send', () => {
     assert.deepEqual(namesOf(await red.received('end', 1)), ['a']);
   });
 
-  it('finishes an event as it is sent, and leaves Node-RED's delivery as it is', async () => {
+  it('finishes an event as it is sent, and watches no input', async () => {
     const { red, sent, create, allFinished } = await startRig(chain('first', [delay(hour)]), {
       sourceSettings: { ack: 'send', maxInFlight: 2 },
     });
