@@ -52,7 +52,8 @@ const end = { id: 'end', type: 'change', rules: [], wires: [[]] };
 async function parked(sim, count) {
   const channel = '/event/Order__e';
   const flow = [sim.orgNode(), source(channel, 'check'), picky('end'), end];
-  const red = await startNodeRed({ flow, timings: null });
+  // With the default back-off, a window of bad events takes 9 s to park, and that wait is all that would be timed.
+  const red = await startNodeRed({ flow, timings: { retryFirstMs: 5, retryLongestMs: 20 } });
   const counts = async () => (await healthOf(red, 'in'))?.counts;
   const order = (index) => ({ Order_Number__c: `${index % 2 ? 'bad' : 'good'} ${index}` });
   const allParked = async () => (sim.org.publish(channel, order(0)), (await counts())?.parked === count);
@@ -90,7 +91,13 @@ async function outbox(sim, count) {
       require.resolve('../../dist/node-red/monitor.js'),
     )
   );
-  await time(red, 'Outbox: publish after a restart', count, resume, () => sim.boomi.messages('orders').length >= count);
+  await time(
+    red,
+    'Outbox: publish after a restart',
+    count,
+    resume,
+    async () => (await healthOf(red, 'out')).total === count,
+  );
 }
 
 async function verify(sim, count) {

@@ -117,9 +117,10 @@ export class NodeState implements Place {
   /** Takes a failed hold that was stored, or parked. It is tried at once. */
   retryNow(hold: Hold): void {
     if (hold.msg || !hold.failure || (hold.repeat?.phase && hold.repeat.phase !== 'unconfirmed')) return;
-    const wasParked = hold.own === 'parked';
+    // In the queue, a parked one could be parked again without a try, and many would pose as an outage.
+    if (isParkedAgain(hold)) return this.handSoon(hold);
     hold.enter('retrying');
-    if (this.mayHand(hold) && (wasParked || this.retries.has(hold))) return this.retries.hurry(hold);
+    if (this.mayHand(hold) && this.retries.has(hold)) return this.retries.hurry(hold);
     hold.failure.successes = this.retries.successes;
     this.retries.add(hold, 0);
   }

@@ -87,6 +87,28 @@ describe('a bad message', () => {
     assert.deepEqual(namesOf(red.messages('end')), ['good', 'poison', 'later', ...numbered(10)]);
   });
 
+  it('gets its next try although more are parked than a window holds, whether it is mended or not', async () => {
+    const rig = await startRig(chain('first', [failsWhile(poison), end]), {
+      globals: { down: true },
+      sourceSettings: { maxInFlight: 10 },
+    });
+    const { red, create, health, rows, setGlobal, allFinished } = rig;
+    const tryNow = () =>
+      red.admin('/salesforce-boomi/events', {
+        method: 'POST',
+        json: { action: 'retry', filter: { outcome: 'parked' } },
+      });
+    create(...Array(40).fill('poison'));
+    await goodOnes(rig, async () => (await health()).counts.parked === 40);
+    const tries = (await rows()).map((row) => row.tries + 1);
+    await tryNow();
+    await red.until(async () => (await rows()).every((row, at) => row.outcome === 'parked' && row.tries === tries[at]));
+    await setGlobal('down', false);
+    await tryNow();
+    await allFinished();
+    assert.equal(namesOf(red.messages('end')).filter((name) => name === 'poison').length, 40);
+  });
+
   it('cannot pose as an outage by filling the window', async () => {
     const rig = await startRig(chain('first', [failsWhile(poison), end]), {
       globals: { down: true },
