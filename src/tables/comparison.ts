@@ -57,6 +57,8 @@ export class Comparison {
   private readonly columns: Columns;
   private readonly stampReader: RecordReader;
   private readonly recordReader: RecordReader;
+  /** Queries can lag behind the events that were written before a page was read, so its suspects wait until `due`. */
+  private readonly waiting: { due: number; suspects: Suspect[] }[] = [];
 
   constructor(private readonly job: ComparisonJob) {
     const { table, description } = job;
@@ -82,6 +84,7 @@ export class Comparison {
       await this.compareRange(records, afterId ?? '', lastId);
       afterId = lastId;
     } while (afterId !== undefined);
+    await this.settleUpTo(Infinity);
   }
 
   /** The records that the table should have: those that any of its channels reports on. */
@@ -107,7 +110,7 @@ export class Comparison {
 
   /** `records` are all that the org has after `afterId`, up to `lastId` or its end. */
   private async compareRange(records: StoredRecord[], afterId: string, lastId: string | undefined): Promise<void> {
-    const { schema, report, signal, progressed } = this.job;
+    const { org, schema, report, signal, progressed } = this.job;
     const unmatched = new Map(
       records.filter(({ IsDeleted }) => IsDeleted !== true).map((record) => [record.Id, record]),
     );
@@ -120,15 +123,18 @@ export class Comparison {
       for (const { id } of rows) unmatched.delete(id);
       from = rows[rowsPerPage - 1]?.id;
       if (from === undefined) for (const id of unmatched.keys()) suspects.push({ id, version: undefined });
-      await this.settle(suspects);
+      if (suspects.length > 0) this.waiting.push({ due: performance.now() + org.timings.visibleMs, suspects });
+      await this.settleUpTo(performance.now());
       progressed();
     }
   }
 
-  private async settle(suspects: Suspect[]): Promise<void> {
-    const { org, schema, repair, signal } = this.job;
-    // Queries can lag behind the events that were written before these rows were read.
-    if (suspects.length > 0) await sleep(org.timings.visibleMs, undefined, { signal });
+  private async settleUpTo(time: number): Promise<void> {
+    const { schema, repair, signal } = this.job;
+    const pages = this.waiting.splice(0, this.waiting.findLastIndex(({ due }) => due <= time) + 1);
+    const suspects = pages.flatMap((page) => page.suspects);
+    const waitMs = (pages.at(-1)?.due ?? 0) - performance.now();
+    if (waitMs > 0) await sleep(waitMs, undefined, { signal });
     for (let from = 0; from < suspects.length; from += idsPerQuery) {
       const some = suspects.slice(from, from + idsPerQuery);
       const repaired = await schema.transaction(repair ? 'repair' : 'share', signal, async (query) => {
