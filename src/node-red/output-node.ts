@@ -73,7 +73,7 @@ export function runOutput<I extends Item>(RED: NodeAPI, node: Node, options: Out
   const monitor = new Monitor(
     {
       ...{ node, subject, outbox, journal: { id: text(config.store, 'Store'), store } },
-      health: () => health(outbox.health(output.health())),
+      health: () => health(outbox.health()),
       delays: () => outbox.delays(),
       act: ({ action }) => Promise.resolve(choice(action, 'The action', ['retry'])).then(() => outbox.tryNow()),
     },

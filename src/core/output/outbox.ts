@@ -1,34 +1,21 @@
 import { getHeapStatistics } from 'node:v8';
 import type { Store } from '../../store/store.js';
 import { ConnectionFault } from '../faults.js';
-import { earliest, lagOf, type Delays, type Health } from '../health.js';
+import type { Delays, Health } from '../health.js';
 import type { Message } from '../message.js';
 import type { Timings } from '../timings.js';
 import { addError, addReceipts, type Trail } from '../trail.js';
 import { EarlyMessages } from './early-messages.js';
-import type { Owner, Result, Tracked } from './job.js';
+import type { Owner, Result } from './job.js';
+import { delaysOf, withOutbox } from './outbox-health.js';
 import type { OutboxMessage } from './outbox-message.js';
 import { OutboxRows } from './outbox-rows.js';
 import type { Output } from './output.js';
 import type { Item } from './publisher.js';
 import { queueLimits } from './queue-limits.js';
 import { isRefusal, receiptsOf, rejectionOf } from './rejection.js';
+import type { Submission } from './submission.js';
 import { anyDestination } from './waiting-lists.js';
-
-/** One message that has been given to the node, and the ways to answer for it. */
-export interface Submission {
-  readonly msg: Message;
-  /** For a message of a source, whose event may be acknowledged while it waits here. */
-  readonly tracked: Tracked | undefined;
-  /** Sends the message on as its result says. Gives the error, if there is one and no output or setting deals with it. */
-  report(result: Result): Error | undefined;
-  /** Ends the node's work on it. With an error, it says whether the flow or a waiting caller has taken that over. */
-  finish(error?: Error): boolean;
-  /** Reports an error while the node keeps the message. Says the same. */
-  warn(error: Error): boolean;
-  /** The node no longer has this object, though it is neither published nor given up. */
-  letGo(): void;
-}
 
 export interface OutboxOptions<I extends Item> {
   nodeId: string;
@@ -134,46 +121,12 @@ export class Outbox<I extends Item> {
     this.saveSoon();
   }
 
-  health(health: Health): Health {
-    const { rows } = this;
-    const waiting = rows?.waiting.size ?? 0;
-    const parked = rows?.parked.parkedCount ?? 0;
-    const isFailing = health.level === 'failing';
-    const retrying = isFailing ? health.inFlight : 0;
-    const counts = { waiting, working: health.inFlight - retrying, retrying, parked, unconfirmed: 0 };
-    const totals = health.totals && { ...health.totals, skipped: rows?.skipped ?? 0 };
-    const own = { ...health, inFlight: health.inFlight + waiting, totals, counts };
-    const trouble = rows?.fault?.message ?? rows?.refusal;
-    if (trouble) {
-      const level = isFailing || waiting > 0 || rows!.unsaved.size > 0 ? 'failing' : 'waiting';
-      return { ...own, level, state: 'cannot store', detail: `${trouble} ${isFailing ? health.detail : ''}`.trim() };
-    }
-    if (rows?.awaitsOlder && waiting > 0)
-      return {
-        ...own,
-        level: 'waiting',
-        state: 'taking over',
-        detail: 'Older messages of a stopped instance go first.',
-      };
-    return parked > 0 && !isFailing
-      ? { ...own, level: 'waiting', state: `${parked} parked`, detail: health.lastError?.message }
-      : own;
+  health(): Health {
+    return withOutbox(this.options.output.health(), this.rows);
   }
 
-  async delays(): Promise<Delays> {
-    const { rows, options } = this;
-    const { lagMs = 0, nextTryAt } = options.output.health();
-    let active = Date.now() - lagMs;
-    for (const { received, parkings } of this.all) if (parkings === 0) active = Math.min(active, received);
-    let firstStored: number | undefined;
-    for (const [id] of rows?.waiting.lists.values() ?? []) firstStored = earliest(firstStored, id);
-    const { firstParked, nextDue } = rows?.parked.outlook() ?? {};
-    const hasActive = lagMs > 0 || this.all.size > 0;
-    const [stored, parked] = await Promise.all([rows?.receivedAt(firstStored), rows?.receivedAt(firstParked)]);
-    return {
-      ...lagOf(earliest(hasActive ? active : undefined, stored), parked),
-      nextTryAt: earliest(nextTryAt, nextDue),
-    };
+  delays(): Promise<Delays> {
+    return delaysOf(this.options.output.health(), this.rows, this.all);
   }
 
   /** Tries all that has failed, without waiting any longer. */

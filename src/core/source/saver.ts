@@ -1,9 +1,9 @@
 import type { Consumer, StoredAttempt } from '../../store/consumer.js';
 import { asConnectionFault, type ConnectionFault } from '../faults.js';
+import { LinkedList } from '../linked-list.js';
 import type { Checkpoint } from '../position.js';
 import type { Attempt } from './attempt.js';
 import { Finished } from './finished.js';
-import { Unsaved } from './unsaved.js';
 
 export interface SaverOptions {
   consumer: Consumer;
@@ -32,7 +32,8 @@ export class Saver {
   readonly stored = new Map<number, Attempt>();
   /** For the history. They are written with the checkpoint that passes them, or sooner. */
   finished = new Finished();
-  private readonly unsaved = new Unsaved();
+  /** Those whose row is missing or out of date, oldest first. */
+  private readonly unsaved = new LinkedList<Attempt>();
   /** By id, what the next write does: a row to put, or what to do with a stored one. */
   private pending = new Map<number, StoredAttempt | 'remove' | 'skip'>();
   private pendingBytes = 0;
@@ -63,7 +64,8 @@ export class Saver {
 
   /** The attempt is new, or its row is out of date. */
   note(attempt: Attempt): void {
-    this.unsaved.add(attempt, this.round);
+    if (attempt.unsavedSince === undefined) this.unsaved.append(attempt);
+    attempt.unsavedSince ??= this.round;
     this.saveSoon();
   }
 
@@ -72,7 +74,7 @@ export class Saver {
     const row = this.options.rowOf(attempt);
     attempt.stored = true;
     attempt.batch = undefined;
-    this.unsaved.delete(attempt);
+    this.unlist(attempt);
     this.stored.set(attempt.id, attempt);
     this.plan(attempt.id, row);
     this.pendingBytes += row.data.length;
@@ -80,7 +82,7 @@ export class Saver {
 
   /** The attempt leaves memory. Any row that it has stays. */
   forget(attempt: Attempt): void {
-    this.unsaved.delete(attempt);
+    this.unlist(attempt);
     if (attempt.stored) this.stored.delete(attempt.id);
     this.saveSoon();
   }
@@ -126,6 +128,11 @@ export class Saver {
     if (!saveAll) return this.writing.catch(() => undefined);
     for (const attempt of this.stored.values()) this.note(attempt);
     await this.inTurn(() => this.writeOlder(Infinity));
+  }
+
+  private unlist(attempt: Attempt): void {
+    if (attempt.unsavedSince !== undefined) this.unsaved.remove(attempt);
+    attempt.unsavedSince = undefined;
   }
 
   private inTurn(work: () => Promise<void>): Promise<void> {

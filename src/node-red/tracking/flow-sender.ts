@@ -117,7 +117,7 @@ export class FlowSender implements Sender, Origin, TrackerUser {
     this.attach(group, attempt);
     // It reports its phase afresh once it has come to rest.
     group.onWire();
-    for (const hold of group.holds()) if (hold.own === 'parked') (hold.place as NodeState).retryNow(hold);
+    for (const hold of group.holds) if (hold.own === 'parked') (hold.place as NodeState).retryNow(hold);
     this.tracker.resumeSoon();
     return true;
   }
@@ -142,7 +142,7 @@ export class FlowSender implements Sender, Origin, TrackerUser {
     const group = groupOf(attempt);
     const rests = ({ own, children, phase }: Hold): boolean =>
       phase === 'unconfirmed' || (own === 'parked' && !children?.length);
-    return this.tracker.index.idle.isQuiet(group) && [...group.holds()].every(rests);
+    return this.tracker.index.idle.isQuiet(group) && [...group.holds].every(rests);
   }
 
   withdraw(attempt: Attempt): void {
@@ -245,7 +245,7 @@ export class FlowSender implements Sender, Origin, TrackerUser {
 function* leaves(group: EventGroup): Generator<Hold> {
   const groups = new Set([group]);
   for (const each of groups) {
-    for (const hold of each.holds()) {
+    for (const hold of each.holds) {
       if (hold.own) yield hold;
       for (const child of hold.children ?? []) groups.add(child);
     }

@@ -1,3 +1,4 @@
+import { LinkedList } from '../../core/linked-list.js';
 import type { Attempt, Failure } from '../../core/source/attempt.js';
 import type { Progress } from '../../core/source/sender.js';
 import type { FlowMessage } from '../compat.js';
@@ -186,8 +187,7 @@ export class EventGroup {
   touchedTurn = 0;
   watched = false;
   working = 0;
-  private first: Hold | undefined = undefined;
-  private last: Hold | undefined = undefined;
+  readonly holds = new LinkedList<Hold>();
   /** By phase, for those other than `working`. */
   private counts: number[] | undefined = undefined;
 
@@ -210,17 +210,6 @@ export class EventGroup {
     return first ?? this;
   }
 
-  get hasHolds(): boolean {
-    return this.first !== undefined;
-  }
-
-  *holds(): Generator<Hold> {
-    for (let hold = this.first, next; hold; hold = next) {
-      next = hold.next;
-      yield hold;
-    }
-  }
-
   has(phase: Phase): boolean {
     return (phase === 'working' ? this.working : (this.counts?.[phases.indexOf(phase)] ?? 0)) > 0;
   }
@@ -236,9 +225,9 @@ export class EventGroup {
 
   /** Called when a hold has changed its phase. */
   count(hold: Hold, before: Phase | undefined): void {
-    if (!before) this.link(hold);
+    if (!before) this.holds.append(hold);
     else this.add(before, -1);
-    if (!hold.phase) this.unlink(hold);
+    if (!hold.phase) this.holds.remove(hold);
     else this.add(hold.phase, 1);
     if (hold.phase === 'working') this.enter('working');
     this.index.touch(this);
@@ -271,22 +260,6 @@ export class EventGroup {
   private add(phase: Phase, change: number): void {
     if (phase === 'working') this.working += change;
     else (this.counts ??= [0, 0, 0, 0, 0, 0])[phases.indexOf(phase)]! += change;
-  }
-
-  private link(hold: Hold): void {
-    hold.previous = this.last;
-    if (this.last) this.last.next = hold;
-    else this.first = hold;
-    this.last = hold;
-  }
-
-  private unlink(hold: Hold): void {
-    const { previous, next } = hold;
-    if (previous) previous.next = next;
-    else this.first = next;
-    if (next) next.previous = previous;
-    else this.last = previous;
-    hold.previous = hold.next = undefined;
   }
 }
 

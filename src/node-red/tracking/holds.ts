@@ -64,7 +64,7 @@ export class Holds {
     if (exact && exact.group === group) return void (yield exact);
     if (!group || this.size === 0) return;
     for (const isDone of [false, true]) {
-      for (const hold of group.holds()) if (hold.place === this.place && hold.msg && hold.isDone === isDone) yield hold;
+      for (const hold of group.holds) if (hold.place === this.place && hold.msg && hold.isDone === isDone) yield hold;
     }
   }
 

@@ -169,7 +169,7 @@ export class NodeState implements Place {
   /** For a Link Call: the hold that its message has inside the call. */
   insideCall({ group, copy }: Hold): Hold | undefined {
     const partOf = (msg: FlowMessage | undefined): string | undefined => msg?._msgid?.split('/')[1];
-    const inside = [...group.holds()].filter((other) => other.copy && isInsideLinkCall(other.copy, this.id));
+    const inside = [...group.holds].filter((other) => other.copy && isInsideLinkCall(other.copy, this.id));
     return inside.find((other) => partOf(copy) === undefined || partOf(other.copy) === partOf(copy));
   }
 

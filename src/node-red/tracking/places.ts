@@ -24,7 +24,7 @@ const mostCopies = 2000;
 
 export function storeFlow(group: EventGroup, isQuiet: boolean): StoredFlow {
   const { token, visited, attempt } = group;
-  const holds = [...group.holds()];
+  const holds = [...group.holds];
   if (!isQuiet || holds.length === 0) return { token, visited };
   const withCopies = holds.length <= mostCopies;
   const places = (withCopies ? holds : [...new Map(holds.map((hold) => [hold.place, hold])).values()]).map((hold) => {

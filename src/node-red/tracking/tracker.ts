@@ -142,7 +142,7 @@ export class Tracker implements Context {
   withdraw(group: EventGroup, standing: 'withdrawn' | 'observed'): void {
     group.attempt = group.origin = group.leftBy = undefined;
     group.standing = standing;
-    for (const hold of group.hasHolds ? group.holds() : []) {
+    for (const hold of group.holds.isEmpty ? [] : group.holds) {
       if (hold.phase === 'unconfirmed') hold.children = undefined;
       if (!hold.msg || hold.own === 'unconfirmed') hold.place.end(hold);
     }
