@@ -5,8 +5,10 @@ const { overBothTransports, range, useNodeRed } = require('../support/receiving.
 /** How many there are of each thing that a closed node could leave behind. */
 function leftoversOf(red) {
   return red.evaluate((RED) => {
-    const { hooks } = require('node:module').createRequire(process.argv[1])('@node-red/util');
-    const isWatched = !String(RED.nodes.getNode('notices')._emitInput).includes('hooks.trigger');
+    const ofNodeRed = require('node:module').createRequire(process.argv[1]);
+    const { hooks } = ofNodeRed('@node-red/util');
+    const Node = ofNodeRed('@node-red/runtime/lib/nodes/Node.js');
+    const isWatched = !String(Node.prototype._emitInput).includes('hooks.trigger');
     const resources = process.getActiveResourcesInfo();
     const hookNames = ['onSend', 'preRoute', 'preDeliver', 'postDeliver', 'onReceive', 'postReceive', 'onComplete'];
     return Object.fromEntries([

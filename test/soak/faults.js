@@ -3,12 +3,12 @@ const { execFileSync } = require('node:child_process');
 const { sleep } = require('../support/until.js');
 
 /** While a process may write no file of any size, every write fails as on a full disk. */
-function fillDisk({ red }) {
+function fillDisk({ red, lanes }) {
   const limit = (bytes) => execFileSync('prlimit', ['--pid', String(red.child.pid), `--fsize=${bytes}:`]);
-  const logged = red.log.length;
+  const [{ id }] = lanes[0].nodes();
   limit(0);
   return async () => {
-    await red.until(() => red.log.includes('The journal cannot be written', logged), 'the full disk to be reported');
+    await red.shows(id, 'red', /The journal cannot be written/);
     limit('unlimited');
   };
 }
