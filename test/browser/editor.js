@@ -15,6 +15,9 @@ const loopbackOnly = [
   '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost',
 ];
 
+/** Node-RED 5 throws this from a timer of its own, if a tip is due before tips are switched off. */
+const tipError = /^TypeError: .*\(reading 'html'\)\n +at \w+ \(\S+\/red\.min\.js\S+\)$/;
+
 const emptyTab = { id: 'tab', type: 'tab', label: 'Flow 1' };
 
 function chromiumPath() {
@@ -243,7 +246,7 @@ async function openEditor(red, { user, clock, ...pageOptions } = {}) {
     await browser.newContext({ viewport, colorScheme, locale: 'en-US', permissions, ...pageOptions })
   ).newPage();
   page.setDefaultTimeout(60_000);
-  page.on('pageerror', (error) => errors.push(error.stack));
+  page.on('pageerror', (error) => tipError.test(error.stack) || errors.push(error.stack));
   // Node-RED catches what a node's editor code throws, and logs it.
   page.on(
     'console',
@@ -262,7 +265,6 @@ async function openEditor(red, { user, clock, ...pageOptions } = {}) {
   await page.locator('#red-ui-loading-progress').waitFor({ state: 'hidden' });
   // These go away on a timer, and would move a question that stands below them.
   await page.addStyleTag({ content: '.red-ui-notification-success { display: none !important }' });
-  // Node-RED 5 can throw when it shows a tip.
   await page.evaluate(() => RED.actions.invoke('core:toggle-show-tips', false));
   await page.evaluate(() => {
     const translate = window.i18next.t;
