@@ -164,6 +164,10 @@ async function report(soak, seconds) {
   const [heap, handles] = [trend(soak.samples, 'heapMb'), trend(soak.samples, 'handles')];
   const { deliveries, logins } = soak.sim.counters;
   console.table(rows);
+  for (const [index, records] of wrong.entries()) {
+    for (const { Id, Serial__c } of records.slice(0, 10))
+      console.log(`To ${rows[index].to}, ${Id} did not end at ${Serial__c}`);
+  }
   console.log(`Faults: ${[...soak.faultCounts].map(([name, count]) => `${name} ${count}`).join(', ')}`);
   console.log(`Duplicates after: ${repeating.map(([name, count]) => `${name} ${count}`).join(', ')}`);
   console.log(`${soak.total('sent')} events, ${deliveries} deliveries and ${logins} logins in ${seconds} s`);

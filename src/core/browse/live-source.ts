@@ -125,7 +125,7 @@ export class LiveSource implements Live {
       content: (): Content => ({
         message: event.message && storeMessage(event.message).value,
         trail: attempt.trail,
-        flow: attempt.tracking ? sender.flowOf(attempt) : attempt.flow,
+        flow: attempt.tracking ? sender.flowOf(attempt, true) : attempt.flow,
       }),
     };
   }

@@ -31,6 +31,7 @@ export interface AttemptData {
   message?: Message | undefined;
   nextSeq?: number | undefined;
   overtaken?: boolean;
+  provisional?: boolean;
   parkings?: number;
   late?: boolean;
   trail?: Trail | undefined;
@@ -52,6 +53,8 @@ export class Attempt {
   unconfirmedUntil: number | undefined = undefined;
   /** A later event of its record may have gone ahead of it. */
   overtaken = false;
+  /** Its row was written while it was moving. After a crash, it may repeat nodes that later events have passed. */
+  provisional = false;
   /** It stands for a message that came after its event seemed finished. */
   late = false;
   /** Part of it has taken effect, so its sender must not send it again. */
@@ -85,6 +88,7 @@ export class Attempt {
       flow,
       trail,
       overtaken = false,
+      provisional = false,
       parkings = 0,
       late = false,
     } = JSON.parse(row.data) as AttemptData;
@@ -99,7 +103,17 @@ export class Attempt {
     });
     const failure = row.error ? { message: row.error, nodeId: row.nodeId ?? undefined } : undefined;
     if (row.outcome === 'unconfirmed') attempt.unconfirmedUntil = row.due ?? undefined;
-    return Object.assign(attempt, { flow, trail, overtaken, parkings, late, failure, tries: row.tries, stored: true });
+    return Object.assign(attempt, {
+      flow,
+      trail,
+      overtaken,
+      provisional,
+      parkings,
+      late,
+      failure,
+      tries: row.tries,
+      stored: true,
+    });
   }
 
   get outcome(): Outcome {
@@ -122,6 +136,7 @@ export class Attempt {
     const data: AttemptData = { message: message && storeMessage(message).value, nextSeq, flow, trail: this.trail };
     // What overtakes it after this write is not noted in the row.
     if (this.overtaken || (this.state !== 'waiting' && !this.blocksRecord)) data.overtaken = true;
+    if (this.provisional) data.provisional = true;
     if (this.parkings > 0) data.parkings = this.parkings;
     if (this.late) data.late = true;
     const { id, outcome, tries, failure } = this;

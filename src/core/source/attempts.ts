@@ -84,8 +84,8 @@ export class Attempts implements Progress {
   start(attempt: Attempt): void {
     this.setState(attempt, 'working');
     this.load.started();
-    // An event that goes once more from the source may be older than others of its record that have finished.
-    if (attempt.overtaken && !attempt.flow) this.records.handed(attempt, '', true);
+    // An event that repeats part of its way may be older than others of its record that have finished.
+    if (attempt.overtaken && (!attempt.flow || attempt.provisional)) this.records.handed(attempt, '', true);
     this.sender.send(attempt);
     attempt.flow = undefined;
   }

@@ -45,8 +45,8 @@ export interface Sender {
   adopt(attempt: Attempt): boolean;
   /** No further attempt will be adopted. */
   forgetUnadopted(): void;
-  /** JSON data from which `send` can resume the attempt. */
-  flowOf(attempt: Attempt): unknown;
+  /** JSON data from which `send` can resume the attempt: at its nodes if `inPlace`, or else from the source. */
+  flowOf(attempt: Attempt, inPlace: boolean): unknown;
   holderOf(attempt: Attempt): Holder | undefined;
   /** Whether the attempt can be withdrawn now and resumed later, with nothing repeated. */
   isAtRest(attempt: Attempt): boolean;

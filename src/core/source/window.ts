@@ -1,3 +1,4 @@
+import type { StoredAttempt } from '../../store/consumer.js';
 import { Backlog } from '../backlog.js';
 import { asConnectionFault, type ConnectionFault } from '../faults.js';
 import type { Counters } from '../health.js';
@@ -56,12 +57,7 @@ export class Window {
     this.saver = new Saver({
       consumer,
       saveMs: timings.saveMs,
-      rowOf: (attempt) => {
-        const due = attempt.state === 'unconfirmed' ? attempt.unconfirmedUntil : this.backlog.dueOf(attempt.id);
-        const inFlow = attempt.tracking !== undefined;
-        const holderId = inFlow ? sender.holderOf(attempt)?.nodeId : undefined;
-        return attempt.toRow(inFlow ? sender.flowOf(attempt) : attempt.flow, holderId, due);
-      },
+      rowOf: (attempt) => this.rowOf(attempt),
       received: () => this.received,
       durable: () => options.flushJournal(),
       onSaved: () => this.schedule(),
@@ -195,6 +191,17 @@ export class Window {
       this.scheduled = false;
       this.pump();
     });
+  }
+
+  private rowOf(attempt: Attempt): StoredAttempt {
+    const { sender } = this;
+    const due = attempt.state === 'unconfirmed' ? attempt.unconfirmedUntil : this.backlog.dueOf(attempt.id);
+    if (attempt.tracking === undefined) return attempt.toRow(attempt.flow, undefined, due);
+    attempt.provisional = !this.closed && attempt.state !== 'parked' && attempt.state !== 'unconfirmed';
+    // Rows are written at different times, so an older event of its record may repeat a node that this one has passed.
+    // It must then pass that node again too. A late message cannot, since it has nothing but its copy.
+    const inPlace = !attempt.provisional || attempt.late || !this.attempts.sharesRecord(attempt);
+    return attempt.toRow(sender.flowOf(attempt, inPlace), sender.holderOf(attempt)?.nodeId, due);
   }
 
   private pump(): void {

@@ -126,8 +126,8 @@ export class FlowSender implements Sender, Origin, TrackerUser {
     this.tracker.forgetUnadopted((sourceId) => sourceId === this.nodeId);
   }
 
-  flowOf(attempt: Attempt): StoredFlow {
-    return storeFlow(groupOf(attempt), this.tracker.index.idle.isQuiet(groupOf(attempt)));
+  flowOf(attempt: Attempt, inPlace: boolean): StoredFlow {
+    return storeFlow(groupOf(attempt), inPlace && this.tracker.index.idle.isQuiet(groupOf(attempt)));
   }
 
   holderOf(attempt: Attempt): Holder | undefined {

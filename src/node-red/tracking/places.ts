@@ -22,10 +22,10 @@ export interface StoredFlow {
 /** The messages of a larger Split are made again from the source. */
 const mostCopies = 2000;
 
-export function storeFlow(group: EventGroup, isQuiet: boolean): StoredFlow {
+export function storeFlow(group: EventGroup, withPlaces: boolean): StoredFlow {
   const { token, visited, attempt } = group;
   const holds = [...group.holds];
-  if (!isQuiet || holds.length === 0) return { token, visited };
+  if (!withPlaces || holds.length === 0) return { token, visited };
   const withCopies = holds.length <= mostCopies;
   const places = (withCopies ? holds : [...new Map(holds.map((hold) => [hold.place, hold])).values()]).map((hold) => {
     const { copy, failure, own, serial, isDone, confirmAt } = hold;

@@ -15,7 +15,7 @@ setMaxListeners(0, signal);
 async function start(keys, { maxInFlight = 10, bytes = 1, store = sqliteStore({}, ':memory:'), ...waits } = {}) {
   const events = keys.map((key, seq) => ({ message: { seq }, key, bytes, time: 0, stream: 's', seq }));
   const consumer = await openConsumer(store, 'a');
-  const [sent, inFlow] = [[], new Map()];
+  const [sent, resumed, inFlow] = [[], [], new Map()];
   const nothing = () => undefined;
   const sender = {
     ...Object.fromEntries(
@@ -26,10 +26,11 @@ async function start(keys, { maxInFlight = 10, bytes = 1, store = sqliteStore({}
     ),
     send(attempt) {
       sent.push(attempt.event.seq);
+      if (attempt.flow?.inPlace) resumed.push(attempt.event.seq);
       inFlow.set(attempt.event.seq, Object.assign(attempt, { tracking: true }));
     },
     withdraw: (attempt) => inFlow.get(attempt.event.seq) === attempt && inFlow.delete(attempt.event.seq),
-    flowOf: () => ({}),
+    flowOf: (_attempt, inPlace) => ({ inPlace }),
     holderOf: () => ({ nodeId: 'node' }),
     isAtRest: () => true,
   };
@@ -57,13 +58,46 @@ async function start(keys, { maxInFlight = 10, bytes = 1, store = sqliteStore({}
     await consumer.release();
     return start(keys, { maxInFlight, store, ...waits });
   };
-  return { window, sent, inFlow, move, restart };
+  return { window, sent, resumed, inFlow, move, restart };
 }
 
 const range = (count) => Array.from({ length: count }, (_, index) => index);
 const unrelated = (count) => range(count).map(() => undefined);
 
 describe('the window', () => {
+  for (const clean of [true, false]) {
+    const what = clean ? 'at their nodes after a stop' : 'from the source after a crash';
+    it(`resumes queued events of one record ${what}`, async () => {
+      const first = await start(['shared', 'alone', 'shared']);
+      await first.move('queued', 0, 1);
+      await first.move('queued', 2);
+      await until(() => first.window.saver.stored.size === 3);
+      await first.window.saver.flush();
+      const { sent, resumed, move } = await first.restart(clean);
+      await until(() => sent.length === 2);
+      await move('queued', 0);
+      await until(() => sent.length === 3);
+      assert.deepEqual(sent, [0, 1, 2]);
+      // The first may have been stored before it shared its record.
+      assert.deepEqual(
+        resumed.filter((seq) => seq > 0),
+        clean ? [1, 2] : [1],
+      );
+    });
+  }
+
+  it('sends a finished event again after a crash, behind a queued older one of its record', async () => {
+    const first = await start(['shared', 'shared']);
+    await first.move('queued', 0);
+    await first.move('done', 1);
+    await until(() => first.window.saver.saved?.seq === 2);
+    const { sent, move } = await first.restart(false);
+    await until(() => sent.length === 1);
+    await move('queued', 0);
+    await until(() => sent.length === 2);
+    assert.deepEqual(sent, [0, 1]);
+  });
+
   it('bounds only unfinished events, and repeats only those after a restart', async () => {
     const { sent, move, restart } = await start(unrelated(50), { maxInFlight: 3 });
     for (let seq = 1; seq < 49; seq++) await move('done', seq);
