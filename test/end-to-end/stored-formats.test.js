@@ -18,7 +18,8 @@ describe('state of format 1', () => {
     it(`resumes a source from its position file, over ${transport}`, async () => {
       const sim = await startSimulator({ orgId: owner });
       for (const Order_Number__c of ['a', 'b', 'c']) sim.org.publish('/event/Order__e', { Order_Number__c });
-      const [first, { replayId, time }] = sim.org.events('/event/Order__e');
+      const [first, { replayId, fields }] = sim.org.events('/event/Order__e');
+      const time = Date.parse(fields.CreatedDate);
       const last = { token: token(replayId), count: 1, time };
       const position = { transport, time, replayId: String(replayId), after: token(first.replayId), last };
 
