@@ -129,9 +129,12 @@ describe('wholly new messages', () => {
 
   it("are not confused with another flow's message that passes through the same node", async () => {
     const shared = { type: 'without-done', ms: 5, silentOn: 'salesforce' };
-    const { red, sent, create } = await startRig(chain('first', [shared, end]), { moreTimings: { lateErrorMs: hour } });
+    const { red, sent, create, health } = await startRig(chain('first', [shared, end]), {
+      moreTimings: { lateErrorMs: hour },
+    });
     create('a');
-    await red.received('sent', 1);
+    // The probe reports the event before the node has it.
+    await red.until(async () => (await health()).counts.unconfirmed === 1);
     await red.inject('first', { _msgid: 'other', payload: 1 });
     assert.deepEqual(await red.received('end', 1), [{ _msgid: 'other', payload: 1 }]);
     assert.equal(sent.length, 1);
