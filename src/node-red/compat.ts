@@ -152,7 +152,7 @@ export function idsInside(node: RuntimeNode): string[] {
 
 /**
  * Shows `listener` each message that any node is about to get; false keeps it from the node. An `onReceive` hook would
- * do the same, at ten times the cost to every other flow. The result ends this.
+ * do the same, but slows every other flow more. The result ends this.
  */
 export function watchInputs(
   anyNode: RuntimeNode,

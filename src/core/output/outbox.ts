@@ -54,7 +54,7 @@ const messagesPerLoad = 500;
 /** Keeps the messages that no source tracks until they are published, in order, through outages, deploys and crashes. */
 export class Outbox<I extends Item> {
   readonly rows: OutboxRows | undefined;
-  private readonly early = new EarlyMessages<Submission>();
+  private readonly early = new EarlyMessages();
   /** Those without a row, oldest first. Most are published before they would get one. */
   private readonly young = new Set<Held>();
   private readonly all = new Set<Held>();
